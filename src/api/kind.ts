@@ -24,6 +24,8 @@ export interface Kind<T extends KubeObject = KubeObject, D = unknown> {
   readonly statusSubresource: boolean;
   /** Present when the kind was defined from schemas. */
   readonly definition?: KindDefinition;
+  /** @internal What `trimtab types` kept of the schema of someone else's kind. */
+  readonly structure?: object;
   /** Never set: it only carries the types. */
   readonly "~types"?: { readonly object: T; readonly draft: D };
 }

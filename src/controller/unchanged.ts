@@ -9,8 +9,11 @@ import {
   type ManagedFieldsEntry,
 } from "../api/index.js";
 import { type Body, parseJson } from "../client/index.js";
-import type { CustomResourceDefinition, JSONSchemaProps } from "../kinds/index.js";
+import type { JSONSchemaProps } from "../kinds/index.js";
+import { schemaOf } from "../schema/index.js";
 import { BuiltInField, isBuiltIn } from "./built-in.js";
+
+const selectorFields = ["matchLabels", "matchExpressions"];
 
 export function appliedEntry(object: KubeObject, manager: string): ManagedFieldsEntry | undefined {
   return object.metadata.managedFields?.find(
@@ -33,15 +36,19 @@ export function isApplied(kind: Kind, desired: Body, live: KubeObject, manager: 
     : fields;
   const ours = entry.fieldsV1;
   const entries = kind.definition || isBuiltIn(kind) ? [] : (live.metadata.managedFields ?? []);
-  if (entries.some(({ fieldsV1 = {} }) => hasItemsInLeaf(ours, fieldsV1))) return false;
+  if (entries.some(({ fieldsV1 = {} }) => hasPartsInLeaf(ours, fieldsV1))) return false;
   return sameObject(comparable, live, ours, rootOf(kind));
 }
 
-/** With no schema, a list that we own without its items passes for atomic, unless someone else owns items in it. */
-function hasItemsInLeaf(ours: FieldSet, theirs: FieldSet): boolean {
+/**
+ * In someone else's kind, a list or a label selector that we own without its parts passes for atomic, unless another
+ * manager owns parts of it.
+ */
+function hasPartsInLeaf(ours: FieldSet, theirs: FieldSet): boolean {
   const members = membersOf(ours);
-  if (members.length === 0) return membersOf(theirs).some((member) => !member.startsWith("f:"));
-  return members.some((member) => hasItemsInLeaf(ours[member] ?? {}, theirs[member] ?? {}));
+  if (members.length === 0)
+    return membersOf(theirs).some((member) => !member.startsWith("f:") || selectorFields.includes(member.slice(2)));
+  return members.some((member) => hasPartsInLeaf(ours[member] ?? {}, theirs[member] ?? {}));
 }
 
 /** What is known of one place in a kind. A list's items have the place of the list. */
@@ -59,8 +66,7 @@ interface Field {
 function rootOf(kind: Kind): Field {
   // A ControllerRevision holds someone else's JSON.
   if (isBuiltIn(kind) && kind.kind !== "ControllerRevision") return new BuiltInField("", kind.kind);
-  const versions = (kind.definition?.crd as CustomResourceDefinition | undefined)?.spec.versions;
-  return new CustomField(versions?.find(({ name }) => name === kind.version)?.schema?.openAPIV3Schema, false);
+  return new CustomField(schemaOf(kind), false);
 }
 
 /** A place in a custom resource, whose schema we may not have. */
@@ -105,6 +111,8 @@ class CustomField implements Field {
 
 const membersOf = (fields: FieldSet): string[] => Object.keys(fields).filter((member) => member !== ".");
 const isEmpty = (value: object): boolean => Object.values(value).every((part) => part === undefined);
+const isLabelSelector = (value: object): boolean =>
+  !isEmpty(value) && Object.keys(value).every((key) => selectorFields.includes(key));
 
 function sameObject(desired: JsonObject, live: object, fields: FieldSet, field: Field): boolean {
   let named = 0;
@@ -127,7 +135,8 @@ function sameValue(desired: unknown, live: unknown, fields: FieldSet, field: Fie
 /** The entry names no part of the value: we own it whole, or we own none of what is in it. */
 function sameLeaf(desired: unknown, live: unknown, field: Field): boolean {
   if (isJsonObject(desired)) {
-    const atomic = field.isAtomic("map");
+    // Any other map could be one that we applied empty, and that defaults have filled.
+    const atomic = field.isAtomic("map") ?? (isLabelSelector(desired) || undefined);
     if (!isEmpty(desired) && !atomic) return false;
     if (atomic === false && isJsonObject(live)) return true;
   }

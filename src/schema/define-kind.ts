@@ -95,8 +95,11 @@ function withSchema(options: KindOptions, site: Site): Kind {
 }
 
 function withoutSchema(options: SchemalessKindOptions, site: Site): Kind {
-  site.allowKeys(options, [...identityOptions, "statusSubresource", "spec"]);
-  const { statusSubresource = true } = options;
+  site.allowKeys(options, [...identityOptions, "statusSubresource", "structure", "spec"]);
+  const { statusSubresource = true, structure } = options;
   if (typeof statusSubresource !== "boolean") site.at("statusSubresource").refuse("pass true or false");
-  return createKind({ ...namesOf(options, site), statusSubresource });
+  const kind = createKind({ ...namesOf(options, site), statusSubresource });
+  if (structure === undefined) return kind;
+  if (!isJsonObject(structure)) site.at("structure").refuse("pass an OpenAPI schema, as `trimtab types` prints it");
+  return { ...kind, structure };
 }

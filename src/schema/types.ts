@@ -67,6 +67,8 @@ export interface KindOptions<ApiVersion = string, Name = string, Spec = $ZodType
 export interface SchemalessKindOptions<ApiVersion = string, Name = string> extends Identity<ApiVersion, Name> {
   /** Whether the CRD serves the `status` subresource; true if left out. */
   statusSubresource?: boolean;
+  /** The OpenAPI schema as `trimtab types` prints it, which tells `ctx.apply` how the server defaults and merges fields. */
+  structure?: object;
   spec?: never;
 }
 

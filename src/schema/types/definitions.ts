@@ -46,6 +46,9 @@ const keywords = {
   "x-kubernetes-int-or-string": "true or false",
   "x-kubernetes-embedded-resource": "true or false",
   "x-kubernetes-preserve-unknown-fields": "true or false",
+  "x-kubernetes-map-type": "a string",
+  "x-kubernetes-list-type": "a string",
+  "x-kubernetes-list-map-keys": "a list",
 } as const;
 
 const types = ["object", "array", "string", "integer", "number", "boolean"];
@@ -118,7 +121,7 @@ class CrdReader {
     });
   }
 
-  /** A copy with the keywords that bear on a type, and none of them null. */
+  /** A copy with the keywords that bear on a type or on an apply, and none of them null. */
   #schema(node: JsonObject): JSONSchemaProps {
     const entries = Object.entries(keywords).map(([name, shape]) => [name, this.#optional(node, name, shape)]);
     const schema: JSONSchemaProps = { ...Object.fromEntries(entries), default: node.default ?? undefined };

@@ -1,9 +1,13 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { z } from "zod";
 import type { Kind, KindDefinition } from "../../../src/api/index.js";
+import { errorAt } from "../../../src/client/index.js";
 import * as kinds from "../../../src/kinds/index.js";
 import { listMap, listSet } from "../../../src/schema/fields.js";
-import { defineKind } from "../../../src/schema/index.js";
+import { defineKind, generateKinds } from "../../../src/schema/index.js";
 
 const item = z.object({ name: z.string(), protocol: z.string().default("TCP"), weight: z.int32().optional() });
 const strings = z.record(z.string(), z.string());
@@ -17,6 +21,8 @@ export const Gadget = defineKind({
     word: z.string().optional(),
     limits: strings.optional(),
     selector: strings.meta({ "x-kubernetes-map-type": "atomic" }).optional(),
+    pods: z.object({ matchLabels: strings.optional() }).meta({ "x-kubernetes-map-type": "atomic" }).optional(),
+    nodes: z.object({ matchLabels: strings.optional() }).optional(),
     options: z.object({ mode: z.string().default("fast"), on: z.boolean().optional() }).optional(),
     ports: listMap(z.array(item), ["name", "protocol"]).optional(),
     tags: listSet(z.array(z.string())).optional(),
@@ -29,6 +35,20 @@ export const gadgetCrd = (Gadget.definition as KindDefinition).crd;
 
 /** The same objects, to a controller that does not have their schema. */
 export const ForeignGadget: Kind = { ...Gadget, definition: undefined };
+
+/** The same again, as `trimtab types` prints them. */
+export const PrintedGadget: Kind = await (async () => {
+  // Inside the checkout, so that the module finds the package.
+  const scratch = fileURLToPath(new URL("../../../.trimtab", import.meta.url));
+  mkdirSync(scratch, { recursive: true });
+  const folder = mkdtempSync(join(scratch, "skip-"));
+  try {
+    writeFileSync(join(folder, "kinds.ts"), await generateKinds([gadgetCrd], errorAt));
+    return (await import(join(folder, "kinds.ts"))).Gadget;
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+})();
 
 /** Each choice is made by a gene, so that an edit can change one and keep the rest. */
 export interface Genes {
@@ -197,6 +217,7 @@ const subjects: [string, Kind, (genes: Genes) => object][] = [
     },
   ],
   ["a defined kind", Gadget, gadget],
+  ["a printed kind", PrintedGadget, gadget],
   ["a kind with no schema", ForeignGadget, gadget],
 ];
 

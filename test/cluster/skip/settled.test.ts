@@ -5,7 +5,7 @@ import { BuiltInField } from "../../../src/controller/built-in.js";
 import * as kinds from "../../../src/kinds/index.js";
 import { installCrds } from "../../../src/local/index.js";
 import { connect, unique } from "../client/support.js";
-import { ForeignGadget, Gadget, gadgetCrd } from "./generators.js";
+import { ForeignGadget, Gadget, gadgetCrd, PrintedGadget } from "./generators.js";
 import { childOf, substanceOf } from "./support.js";
 
 let client: Client;
@@ -125,6 +125,12 @@ describe.concurrent("a settled object is skipped", () => {
       Gadget,
       { spec: { ports: [{ name: "a" }], steps: [{ name: "a" }], options: {}, selector: labels } },
     ],
+    [
+      "the defaults and atomic maps of a printed kind",
+      PrintedGadget,
+      { spec: { ports: [{ name: "a" }], steps: [{ name: "a" }], options: {}, selector: labels, tags: [], note: null } },
+    ],
+    ["a label selector in a kind with no schema", ForeignGadget, { spec: { pods: { matchLabels: labels } } }],
     ["nulls", Gadget, { spec: { note: null } }],
     ["nothing but empty lists", Gadget, { spec: { ports: [], tags: [] } }],
     [
@@ -199,6 +205,13 @@ describe.concurrent("an apply is sent", () => {
     ["to respell a quantity", kinds.Deployment, limit("1Gi"), {}, limit("1073741824")],
     ["to own an empty list", kinds.Deployment, workload({}), {}, workload({ args: [] })],
     ["to share another manager's keys", kinds.ConfigMap, { data: {} }, { data: labels }, { data: labels }],
+    [
+      "to share a label selector that is merged, in a kind with no schema",
+      ForeignGadget,
+      { spec: { nodes: {} } },
+      { spec: { nodes: { matchLabels: labels } } },
+      { spec: { nodes: { matchLabels: labels } } },
+    ],
     ["to own a default", Gadget, { spec: { options: {} } }, {}, { spec: { options: { mode: "fast" } } }],
     [
       "to own a default of an unknown schema",

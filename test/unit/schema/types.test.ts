@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { afterAll, expect, test } from "vitest";
 import { z } from "zod";
 import { errorAt, formatYaml, parseYaml, readObjects } from "../../../src/client/index.js";
-import { defineKind, generateKinds } from "../../../src/schema/index.js";
+import { defineKind, generateKinds, schemaOf } from "../../../src/schema/index.js";
 import { refusal, sandbox } from "../config/support.js";
 import { constructs } from "./constructs.js";
 
@@ -51,11 +51,42 @@ async function load(name, source) {
 }
 
 test("each served version is a kind, and a description exports nothing", async () => {
-  const common = { kind: "Gadget", group: "types.example.com", plural: "gadgets", namespaced: true };
+  const common = {
+    kind: "Gadget",
+    group: "types.example.com",
+    plural: "gadgets",
+    namespaced: true,
+    structure: expect.any(Object),
+  };
   expect({ ...(await load("loaded-gadgets.ts", await fromPath(gadgetsFile))) }).toEqual({
     Gadget: { ...common, apiVersion: "types.example.com/v1", version: "v1", statusSubresource: true },
     GadgetV1beta1: { ...common, apiVersion: "types.example.com/v1beta1", version: "v1beta1", statusSubresource: false },
   });
+});
+
+test("a kind carries what decides how its objects are stored, and no descriptions or checks", async () => {
+  const key = { type: "string", default: "" };
+  const properties = JSON.parse('{ "__proto__": { "type": "boolean", "default": false } }');
+  Object.assign(properties, {
+    ports: {
+      type: "array",
+      "x-kubernetes-list-type": "map",
+      "x-kubernetes-list-map-keys": ["key"],
+      items: { type: "object", properties: { key } },
+    },
+    labels: {
+      type: "object",
+      "x-kubernetes-map-type": "atomic",
+      additionalProperties: { type: "string", nullable: true },
+    },
+    values: { "x-kubernetes-preserve-unknown-fields": true, default: { big: 2n ** 60n, list: [null] } },
+  });
+  const spec = { type: "object", properties };
+  const source = await generateKinds(
+    [crd("Thing", "a.io", withSpec({ ...spec, description: "a", required: ["ports"] }))],
+    errorAt,
+  );
+  expect(schemaOf((await load("loaded-structure.ts", source)).Thing)).toEqual({ type: "object", properties: { spec } });
 });
 
 test("every kind gets a name of its own, whatever the order of the CRDs", async () => {
