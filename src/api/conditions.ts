@@ -29,6 +29,28 @@ export interface StandardStatus {
 /** The longest message that the standard condition schema accepts. */
 export const maxConditionMessage = 32_768;
 
+export const maxConditionReason = 1024;
+export const maxConditionType = 316;
+
+const dnsLabel = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?";
+export const conditionTypePattern = `^(?:${dnsLabel}(?:\\.${dnsLabel})*/)?[A-Za-z0-9](?:[-\\w.]*[A-Za-z0-9])?$`;
+export const conditionReasonPattern = "^[A-Za-z](?:[\\w,:]*\\w)?$";
+const typeSyntax = new RegExp(conditionTypePattern);
+const reasonSyntax = new RegExp(conditionReasonPattern);
+
+export function isConditionType(type: string): boolean {
+  return type.length <= maxConditionType && typeSyntax.test(type);
+}
+
+/** The reason if the standard schema takes it, else its words in CamelCase. */
+export function toConditionReason(reason: string): string {
+  if (reason.length <= maxConditionReason && reasonSyntax.test(reason)) return reason;
+  const unaccented = reason.normalize("NFKD").replace(/\p{Mark}/gu, "");
+  const words = unaccented.match(/[A-Za-z0-9]+/g) ?? ["Unspecified"];
+  const joined = words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");
+  return joined.replace(/^\d/, "Code$&").slice(0, maxConditionReason);
+}
+
 /**
  * An object's condition of the given type.
  *
@@ -50,14 +72,14 @@ export function withCondition(
   const others = conditions ?? [];
   const old = others.find(({ type }) => type === update.type);
   const next: Condition = extended(update, {
-    message: storable(update.message ?? ""),
+    message: storableMessage(update.message ?? ""),
     lastTransitionTime: (old?.status === update.status && old.lastTransitionTime) || timestamp(now),
   });
   return old ? others.map((condition) => (condition === old ? next : condition)) : [...others, next];
 }
 
 // The server would replace half a character, and the stored message would then never equal ours.
-function storable(message: string): string {
+export function storableMessage(message: string): string {
   return message.slice(0, maxConditionMessage).replace(/\p{Surrogate}/gu, "\ufffd");
 }
 

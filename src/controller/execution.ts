@@ -1,10 +1,19 @@
-import { isTerminal, type KubeObject, splitKey, TerminalError, TrimtabError } from "../api/index.js";
+import {
+  findCondition,
+  isTerminal,
+  type KubeObject,
+  type StandardStatus,
+  splitKey,
+  TerminalError,
+  TrimtabError,
+} from "../api/index.js";
 import type { View } from "../cache/index.js";
 import { abortable, type Cause } from "../runtime/index.js";
 import { Children } from "./children.js";
 import { collectAbandoned, collectChildren, finalizerFor } from "./collection.js";
 import type { Controller, Finalizer } from "./declaration.js";
 import { attempt, type Failure } from "./failure.js";
+import { failureTypeOf, stageFailure } from "./failure-report.js";
 import { Operations } from "./operations.js";
 import type { Pass } from "./pass.js";
 import { PassContext } from "./pass-context.js";
@@ -16,6 +25,8 @@ import { Subject } from "./subject.js";
 export class Execution {
   /** Whether the key is finished with: its object is gone, or the handler said so. */
   forgotten = false;
+  /** Whether the failure has an Event of its own. */
+  announced = false;
   readonly #pass: Pass;
   readonly #controller: Controller;
   readonly #causes: () => readonly Cause[];
@@ -54,7 +65,7 @@ export class Execution {
     const early = await attempt(() => this.#act());
     const failure = early && (await this.#report(early));
     const retried = failure !== undefined && !isTerminal(failure.error);
-    const late = await attempt(() => this.#record(!retried));
+    const late = await attempt(() => this.#record(failure));
     if (!late) return failure;
     if (this.#pass.lifetime.aborted) return retried ? failure : late;
     if (!failure) return this.#report(late);
@@ -105,6 +116,7 @@ export class Execution {
     if (problems.length === 0) return;
     const message = `the stored object breaks its schema: ${problems.join("; ")}`;
     this.#pass.workshop.events.recorderFor(object).warning("InvalidSpec", message);
+    this.announced = true;
     throw new TerminalError(message);
   }
 
@@ -143,14 +155,26 @@ export class Execution {
     }
   }
 
-  async #record(observed: boolean): Promise<void> {
+  async #record(failure: Failure | undefined): Promise<void> {
     await this.#pass.idle();
     try {
-      if (this.#status && !this.#status.empty) await this.#subject?.writeStatus(this.#status, observed);
+      await this.#writeStatus(failure);
     } finally {
       // Also if status was refused: an object that breaks its schema must stay deletable.
       if (this.#finished.length > 0) await this.#subject?.removeFinalizers(this.#finished);
     }
+  }
+
+  /** A failure that is retried, or that has no status to go with, is shown after the pass. */
+  async #writeStatus(failure: Failure | undefined): Promise<void> {
+    const [status, subject, object] = [this.#status, this.#subject, this.#subject?.current];
+    if (!status || !subject || !object) return;
+    const terminal = failure !== undefined && isTerminal(failure.error);
+    if (terminal && !status.empty) stageFailure(this.#pass, status, object, failure);
+    const type = failure ? undefined : failureTypeOf(this.#pass.workshop);
+    const recovered = type !== undefined && findCondition(object as { status?: StandardStatus }, type) !== undefined;
+    if (recovered) status.withdraw(type);
+    if (recovered || !status.empty) await subject.writeStatus(status, !failure || terminal);
   }
 
   async #report(failure: Failure): Promise<Failure> {

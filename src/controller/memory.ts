@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { type Kind, type KubeObject, keyOf, kindId } from "../api/index.js";
 import type { Range, StoreChange } from "../cache/index.js";
 import { stringifyJson } from "../client/index.js";
+import type { FailureStreak } from "./failure-report.js";
 import type { Read } from "./tracked-reads.js";
 
 type Write = "apply" | `apply in ${string}` | "status";
@@ -20,12 +21,13 @@ export class KeyMemory {
   doubts: Map<string, Doubt> | undefined;
   /** The clusters for whose children we have put a finalizer on the object, until it is seen to hold. */
   heldFor: Set<string> | undefined;
+  failures: FailureStreak | undefined;
   /** By object: the last write whose result differed from what was asked. */
   #tried: Map<string, { readonly fingerprint: string; inUse: boolean }> | undefined;
   #reads: Read[] = [];
 
   get empty(): boolean {
-    return this.#reads.length === 0 && !this.#tried?.size && !this.doubts?.size && !this.heldFor;
+    return this.#reads.length === 0 && !this.#tried?.size && !this.doubts?.size && !this.heldFor && !this.failures;
   }
 
   track(read: Read): void {

@@ -5,6 +5,7 @@ import {
   type Duration,
   type Kind,
   type KubeObject,
+  messageOf,
 } from "../api/index.js";
 import type { Cause } from "../runtime/index.js";
 import { BaseContext } from "./base-context.js";
@@ -60,11 +61,11 @@ export class PassContext extends BaseContext {
 
   readonly setCondition = (condition: ConditionUpdate): void => {
     const { secrets } = this.#pass;
-    // A message is often that of an error.
-    const message = condition?.message;
-    this.#status().setCondition(
-      typeof message === "string" ? { ...condition, message: secrets.hide(message) } : condition,
+    // Both are often made from an error.
+    const [reason, message] = [condition?.reason, condition?.message].map(
+      (text) => text && secrets.hide(messageOf(text)),
     );
+    this.#status().setCondition({ ...condition, reason: reason as string, message });
   };
 
   #supervise<T>(operation: () => Promise<T>): Promise<T> {

@@ -22,6 +22,13 @@ export class PassTimeoutError extends TrimtabError {}
 const ended = new TrimtabError("the pass has ended; await what it starts");
 const overdue = 1000;
 
+interface PassSetting {
+  readonly id: string;
+  readonly tenure: Tenure;
+  readonly observer: PassObserver | undefined;
+  readonly timeout?: number;
+}
+
 /** One run of one key: its lifetime, and the clusters that it visits. */
 export class Pass implements Visitor {
   readonly log: Logger;
@@ -44,7 +51,7 @@ export class Pass implements Visitor {
     readonly workshop: Workshop,
     readonly key: string,
     readonly memory: KeyMemory,
-    { id, tenure, observer }: { id: string; tenure: Tenure; observer: PassObserver | undefined },
+    { id, tenure, observer, timeout = workshop.controller.timeout }: PassSetting,
   ) {
     const { controller, caller } = workshop;
     this.secrets = new SeenSecrets(workshop.observers);
@@ -54,12 +61,10 @@ export class Pass implements Visitor {
     this.namespace = controller.primary?.namespaced ? splitKey(key).namespace : undefined;
     this.observer = observer;
     this.lifetime = new Lifetime(tenure.signal);
-    const deadline = clock.monotonic() + controller.timeout;
+    const deadline = clock.monotonic() + timeout;
     const timeOut = (): void =>
-      this.abort(
-        new PassTimeoutError(`the pass took longer than ${formatDuration(controller.timeout)}; raise .timeout()`),
-      );
-    this.#cancelTimeout = clock.after(controller.timeout, timeOut);
+      this.abort(new PassTimeoutError(`the pass took longer than ${formatDuration(timeout)}; raise .timeout()`));
+    this.#cancelTimeout = clock.after(timeout, timeOut);
     const guard = (): void => {
       // No timer fires while a pass blocks the event loop.
       if (clock.monotonic() >= deadline) timeOut();

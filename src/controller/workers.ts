@@ -9,11 +9,13 @@ import {
   type KeyOwnership,
   type PassEnd,
   type PassStart,
+  settlesWithin,
   type Tenure,
 } from "../runtime/index.js";
 import { changeOf, describeTrigger, formatCause, type Trigger } from "./causes.js";
 import { Execution } from "./execution.js";
 import type { Failure } from "./failure.js";
+import { FailureStreak, recordFailure, rewriteEvery, writeFailure } from "./failure-report.js";
 import { KeyMemory } from "./memory.js";
 import { observePass } from "./observers.js";
 import { authorOf, Pass, PassTimeoutError } from "./pass.js";
@@ -160,7 +162,14 @@ export class Workers {
     const end = this.#schedule(work, pass, failure);
     pass.abort();
     memory.pass = undefined;
-    if (!failure) memory.sweep();
+    if (failure) {
+      // A pass that timed out has been failing all along.
+      memory.failures ??= new FailureStreak(end.outcome === "timeout" ? startedAt : caller.session.clock.monotonic());
+      memory.failures.add();
+    } else {
+      memory.failures = undefined;
+      memory.sweep();
+    }
     if (!failure && execution.forgotten && pass.requeueDelay === undefined) this.#forget(key);
     else if (memory.empty) this.#memories.delete(key);
     observer?.ended?.(end);
@@ -170,16 +179,37 @@ export class Workers {
     if (this.#active.size === 0) this.#draining?.resolve();
     this.poke();
 
+    if (failure && (await this.#isWorthShowing(pass, execution, end))) {
+      const shown = { error: end.error };
+      if (!execution.announced) recordFailure(pass, shown);
+      await writeFailure(pass, shown, id, tenure).catch((error: unknown) => this.#failedToShow(pass, end, error));
+    }
     await execution.settled;
     queue.done(key);
     leave?.();
+  }
+
+  async #isWorthShowing(pass: Pass, execution: Execution, { outcome, error, next = 0 }: PassEnd): Promise<boolean> {
+    if (outcome === "interrupted" || isDoomed(pass, error) || !pass.memory.failures) return false;
+    const { clock } = this.#workshop.caller.session;
+    const left = pass.memory.failures.showsAt(error) - clock.monotonic();
+    if (left <= next) return true;
+    // No retry comes until the function has returned, and it may never.
+    return outcome === "timeout" && !(await settlesWithin(clock, left, execution.settled));
+  }
+
+  #failedToShow({ log, key }: Pass, { outcome }: PassEnd, error: unknown): void {
+    if (this.#draining) return;
+    log.warn("the failure was not written to the object's status", { error });
+    const refused = error instanceof ApiError && error.code < 500;
+    if (outcome === "terminal" && !refused) this.#workshop.queue.addAfter(key, rewriteEvery, "retry");
   }
 
   #schedule({ key, priority }: Work<Trigger>, pass: Pass, failure: Failure | undefined): PassEnd {
     const { queue } = this.#workshop;
     const { requeueDelay, lifetime } = pass;
     if (failure && !isTerminal(failure.error)) {
-      const next = queue.retry(key, "retry", priority);
+      const next = queue.retry(key, "retry", priority, requeueDelay);
       if (!lifetime.aborted) return { outcome: "error", error: failure.error, next };
       return {
         outcome: lifetime.reason instanceof PassTimeoutError ? "timeout" : "interrupted",

@@ -9,6 +9,8 @@ import type { Surroundings } from "./site.js";
 
 /** What the controllers on one cluster share. */
 export interface ClusterServices extends Surroundings {
+  /** Its name. */
+  readonly operator: string;
   readonly observers: readonly Observer[];
   /** For the controllers that name none. */
   readonly eventSinks: readonly EventSink[];

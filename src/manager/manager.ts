@@ -160,6 +160,7 @@ export class Manager {
     defer(() => caches.abort());
     const { cache, runners } = state;
     const services: ClusterServices = {
+      operator: this.#operator.name,
       cluster: hubName,
       caller,
       cache,

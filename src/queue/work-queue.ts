@@ -87,14 +87,15 @@ export class WorkQueue<Cause> {
   /**
    * Adds a key that failed after its backoff, and returns that delay.
    * A failure while a retry is pending was brought on by an event, so it does not lengthen the backoff.
+   *
+   * @param atLeast A delay to wait even if the backoff is shorter, up to the longest backoff.
    */
-  retry(key: string, cause: Cause, priority: Priority): number {
+  retry(key: string, cause: Cause, priority: Priority, atLeast = 0): number {
     const pending = this.#retries.get(key);
-    if (pending) return Math.max(0, pending.due - this.clock.monotonic());
-    const failures = this.#failures.get(key) ?? 0;
-    const delay = Math.min(longestRetry, firstRetry * 2 ** failures);
-    this.#failures.set(key, failures + 1);
-    this.totals.retries++;
+    const backoff = pending ? Math.max(0, pending.due - this.clock.monotonic()) : this.#nextBackoff(key);
+    const delay = Math.min(longestRetry, Math.max(backoff, atLeast));
+    if (pending && delay <= backoff) return backoff;
+    pending?.cancel();
     this.#schedule(this.#retries, key, delay, () => this.add(key, cause, priority));
     return delay;
   }
@@ -135,6 +136,13 @@ export class WorkQueue<Cause> {
     for (const timers of [this.#delays, this.#retries]) {
       for (const key of timers.keys()) cancel(timers, key);
     }
+  }
+
+  #nextBackoff(key: string): number {
+    const failures = this.#failures.get(key) ?? 0;
+    this.#failures.set(key, failures + 1);
+    this.totals.retries++;
+    return firstRetry * 2 ** failures;
   }
 
   #enterLine({ key, priority }: Work<Cause>): void {

@@ -1,8 +1,11 @@
-import { maxConditionMessage } from "../api/index.js";
+import {
+  conditionReasonPattern,
+  conditionTypePattern,
+  maxConditionMessage,
+  maxConditionReason,
+  maxConditionType,
+} from "../api/index.js";
 import type { JSONSchemaProps } from "../kinds/index.js";
-
-const dnsLabel = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?";
-const qualifiedName = `^(?:${dnsLabel}(?:\\.${dnsLabel})*/)?[A-Za-z0-9](?:[-\\w.]*[A-Za-z0-9])?$`;
 
 /** The schemas of `StandardStatus`, with the limits that Kubernetes sets on a condition. */
 export function standardStatusFields(): Record<string, JSONSchemaProps> {
@@ -16,9 +19,9 @@ export function standardStatusFields(): Record<string, JSONSchemaProps> {
         type: "object",
         required: ["type", "status", "reason", "message", "lastTransitionTime"],
         properties: {
-          type: { type: "string", maxLength: 316, pattern: qualifiedName },
+          type: { type: "string", maxLength: maxConditionType, pattern: conditionTypePattern },
           status: { type: "string", enum: ["True", "False", "Unknown"] },
-          reason: { type: "string", minLength: 1, maxLength: 1024, pattern: "^[A-Za-z](?:[\\w,:]*\\w)?$" },
+          reason: { type: "string", minLength: 1, maxLength: maxConditionReason, pattern: conditionReasonPattern },
           message: { type: "string", maxLength: maxConditionMessage },
           lastTransitionTime: { type: "string", format: "date-time" },
           observedGeneration: { type: "integer", format: "int64", minimum: 0 },

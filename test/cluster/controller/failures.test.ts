@@ -1,7 +1,7 @@
-import { describe, expect, it } from "vitest";
-import { controller, findCondition, TerminalError } from "../../../src/index.js";
-import { ConfigMap } from "../../../src/kinds/index.js";
-import { deferred, ready, Site, scenario } from "./support.js";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { ConflictError, controller, findCondition, operator, TerminalError } from "../../../src/index.js";
+import { ConfigMap, Secret } from "../../../src/kinds/index.js";
+import { cluster, deferred, ready, Site, scenario } from "./support.js";
 
 const sites = controller("site").for(Site).owns(ConfigMap);
 
@@ -105,6 +105,98 @@ it("lets onError stage status for a failed pass, and replace the error", async (
   await running.quiet();
   expect(running.passes).toMatchObject([{ end: { outcome: "terminal", error: { message: "give up" } } }]);
   expect(findCondition(await client.get(Site, "a"), "Ready")).toMatchObject({ status: "False", message: "no quota" });
+});
+
+describe("a failure", () => {
+  const type = "site.test/Reconciled";
+  const failing = (object) => findCondition(object, type);
+
+  it("that lasts shows as an Event and a condition, free of secrets, until a pass succeeds", async () => {
+    const { site, run, client, test } = await scenario();
+    await client.create(Secret, { metadata: { name: "login" }, stringData: { password: "hunter2-hunter2" } });
+    await site("a");
+    const declared = sites.reads(Secret).reconcile(({ spec }, ctx) => {
+      if (spec.text) throw new Error(`${atob(ctx.get(Secret, "login").data.password)} was refused`);
+      ctx.setCondition(ready);
+    });
+    const first = await run(declared);
+    await test.waitFor(Site, "a", (object) => findCondition(object, "Ready"));
+    await site("a", { text: "fails" });
+    const failed = await test.waitFor(Site, "a", failing);
+    const said = { reason: "ReconcileFailed", message: "(hidden) was refused" };
+    expect(failing(failed)).toMatchObject({ ...said, status: "False", observedGeneration: 2 });
+    expect(failed.status.observedGeneration).toBe(1);
+    expect(first.events[0]).toMatchObject({ ...said, type: "Warning", object: { kind: "Site", name: "a" } });
+    await first.stop();
+
+    const second = await run(declared);
+    await expect.poll(() => second.events.length).toBeGreaterThan(0);
+    await site("a", { text: "" });
+    const mended = await test.waitFor(Site, "a", (object) => !failing(object));
+    expect(mended.status).toMatchObject({ observedGeneration: 3, conditions: [ready] });
+    await expect.poll(second.writes).toEqual(["patch sites/a/status 200"]);
+  });
+
+  it("shows when the status is refused, a type is wrong or the function hangs, and claims no generation", async () => {
+    const { site, run, test } = await scenario();
+    const finish = deferred();
+    const expected = { refused: "status.count", type: 'but got "Not valid"', hangs: "took longer than 1s" };
+    for (const name of Object.keys(expected)) await site(name, { text: name });
+    await run(
+      sites.timeout("1s").reconcile(async ({ spec }, ctx) => {
+        if (spec.text === "refused") ctx.setStatus({ count: "many" as never });
+        if (spec.text === "type") ctx.setCondition({ ...ready, type: "Not valid" });
+        if (spec.text === "hangs") await finish.promise;
+      }),
+    );
+    for (const [name, message] of Object.entries(expected)) {
+      await test.waitFor(Site, name, (object) => failing(object)?.message.includes(message));
+      await site(name, { text: "" });
+    }
+    finish.resolve();
+    for (const name of Object.keys(expected)) {
+      expect((await test.waitFor(Site, name, (object) => !failing(object))).status).toEqual({ conditions: [] });
+    }
+  });
+
+  it("that a quick retry mends leaves no trace", async () => {
+    const { site, run } = await scenario();
+    await site("a");
+    const errors = [new Error("blip"), ...Array(3).fill(new ConflictError({ verb: "update" }, { code: 409 }))];
+    const running = await run(sites.reconcile(() => errors.length > 0 && Promise.reject(errors.pop())));
+    await expect.poll(() => running.passes[4]?.end?.outcome).toBe("success");
+    await running.quiet();
+    expect([running.events, await running.writes()]).toEqual([[], []]);
+  });
+
+  it("with a new message each time cannot make controllers or operators of one object wake each other for ever", async () => {
+    const { site, run, test, client, namespace } = await scenario();
+    await site("a");
+    const hopeless = () => Promise.reject(new TerminalError(`request ${crypto.randomUUID()} failed`));
+    const healthy = controller("healthy").for(Site);
+    const other = await cluster.run(operator({ name: "other", controllers: [sites.reconcile(hopeless)] }), {
+      namespaces: [namespace],
+    });
+    onTestFinished(() => other.stop());
+    const running = await run([sites.reconcile(hopeless), healthy.reconcile(() => {})]);
+    await test.waitFor(Site, "a", ({ status }) => status?.conditions?.length === 2);
+    await expect.poll(running.writes).toHaveLength(3);
+    await running.quiet();
+    const { status } = await client.get(Site, "a");
+    expect(status.conditions.map(({ type }) => type).sort()).toEqual(["site.other/Reconciled", type]);
+    expect((await running.writes()).length).toBe(3);
+  });
+
+  it("is an Event alone on a built-in kind, and for a controller with no kind", async () => {
+    const { run, client } = await scenario();
+    await client.create(ConfigMap, { metadata: { name: "a" } });
+    const fail = () => Promise.reject(new TerminalError("no"));
+    const running = await run([controller("maps").for(ConfigMap).reconcile(fail), controller("alone").sync(fail)]);
+    await expect
+      .poll(() => running.events.map(({ object, message }) => `${object.kind} ${message}`).sort())
+      .toEqual(["ConfigMap no", "Namespace alone: no"]);
+    expect(await running.writes()).toEqual([]);
+  });
 });
 
 describe(".degrades", () => {

@@ -33,6 +33,29 @@ it("is written once, over what others wrote, and `undefined` clears a field", as
   await expect.poll(running.writes).toHaveLength(2);
 });
 
+it.each([
+  ["quota-exceeded", "QuotaExceeded"],
+  ["404 not found.", "Code404NotFound"],
+  ["déjà vu", "DejaVu"],
+  ["失败", "Unspecified"],
+  ["valid_as:it,is", "valid_as:it,is"],
+])("stores the reason %j as %s, with the rest of the status", async (reason, stored) => {
+  const { site, run, client } = await scenario();
+  await site("a");
+  const running = await run(
+    sites.reconcile((_, ctx) => {
+      const whole = { type: "Whole", status: "True", reason, message: "", lastTransitionTime: "2020-01-01T00:00:00Z" };
+      ctx.setStatus({ count: 1, conditions: [whole] } as never);
+      ctx.setCondition({ type: "Ready", status: "False", reason, message: new Error("why") as never });
+    }),
+  );
+  await running.quiet();
+  expect((await client.get(Site, "a")).status).toMatchObject({
+    count: 1,
+    conditions: [{ reason: stored }, { type: "Ready", status: "False", reason: stored, message: "why" }],
+  });
+});
+
 it("is left alone by a pass that stages nothing", async () => {
   const { site, run } = await scenario();
   await site("a");

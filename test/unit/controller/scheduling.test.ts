@@ -75,6 +75,31 @@ describe("a failed pass", () => {
     expect(lines[0]).toMatchObject({ level: "error", msg: "the pass failed", key: "timer", error, retryIn: "5ms" });
   });
 
+  it.each([
+    ["1s", [0, second, 2 * second]],
+    ["30s", [0, 30 * second, 60 * second]],
+    ["1h", [0, 30 * second, 60 * second]],
+    [Number.POSITIVE_INFINITY, [0, 30 * second, 60 * second]],
+  ])("waits for its requeueAfter(%s), up to the longest backoff", async (delay, expected) => {
+    const { advance, times } = await start(timer, (ctx) => {
+      ctx.requeueAfter(delay);
+      throw new Error("rate limited");
+    });
+    await advance(...Array(60).fill(second));
+    expect(times().slice(0, 3)).toEqual(expected);
+  });
+
+  it("keeps its backoff if it asks for less, and puts off a pending retry if it asks for more", async () => {
+    const { advance, times, runner } = await start(timer, (ctx) => {
+      ctx.requeueAfter(ctx.causes[0].type === "queued" ? "10s" : 0);
+      throw new Error("no");
+    });
+    await advance(5, 5, 5);
+    runner.resync();
+    await advance(0, 10 * second - 1, 1);
+    expect(times()).toEqual([0, 5, 15, 15, 15 + 10 * second]);
+  });
+
   it("is not retried after a TerminalError", async () => {
     const { clock, passes } = await start(timer, () => Promise.reject(new TerminalError("no")));
     expect([passes.length, clock.pendingTimers]).toEqual([1, 0]);

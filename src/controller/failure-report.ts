@@ -1,0 +1,100 @@
+// Shows a failing pass on its object: as a Warning Event, and on a defined kind as a condition.
+//
+// Two things shape it. Most failures, such as conflicts, are mended by a quick retry, so one shows only once it has
+// lasted. And a status write wakes every other controller of the object, whose own failure could answer with another
+// write; so each controller has a condition of its own, and rewrites it at a limited rate.
+
+import { type ConditionUpdate, ConflictError, isTerminal, type KubeObject, messageOf } from "../api/index.js";
+import type { Tenure } from "../runtime/index.js";
+import type { Failure } from "./failure.js";
+import { Pass } from "./pass.js";
+import { failureReason, failureTypeSuffix, StagedStatus } from "./status.js";
+import { Subject } from "./subject.js";
+import type { Workshop } from "./workshop.js";
+
+/** A failure shows if it will have lasted this long by its next retry. */
+const lasting = 2000;
+/** A slow pass can lose a few races in a row, and still be healthy. */
+const passingConflicts = 4;
+/** For each generation. After these, the condition is written once in `rewriteEvery`. */
+const promptWrites = 3;
+export const rewriteEvery = 60_000;
+const writeTimeout = 10_000;
+
+/** The failures of one key since its last success. Times are by the monotonic clock. */
+export class FailureStreak {
+  #count = 0;
+  #written: { readonly version: string; readonly count: number; readonly at: number } | undefined;
+
+  constructor(private readonly since: number) {}
+
+  add(): void {
+    this.#count++;
+  }
+
+  /** When this failure is worth showing, unless a pass succeeds first. */
+  showsAt(error: unknown): number {
+    if (isTerminal(error)) return this.since;
+    const passing = error instanceof ConflictError && this.#count <= passingConflicts;
+    return passing ? Number.POSITIVE_INFINITY : this.since + lasting;
+  }
+
+  /** Whether the condition may be written now. If so, that write is counted. */
+  takeWrite({ metadata: { uid, generation } }: KubeObject, now: number): boolean {
+    const version = `${uid}/${generation}`;
+    const last = this.#written?.version === version ? this.#written : undefined;
+    if (last && last.count >= promptWrites && now - last.at < rewriteEvery) return false;
+    this.#written = { version, count: (last?.count ?? 0) + 1, at: now };
+    return true;
+  }
+}
+
+/** The type of a controller's failure condition. Absent where its cache could not show that the condition is due to go. */
+export function failureTypeOf({ controller, operator, reach }: Workshop): string | undefined {
+  const view = reach.origin.primary;
+  if (!view?.kind.definition || view.scope.select || !controller.observesGeneration) return undefined;
+  return `${controller.name}.${operator}${failureTypeSuffix}`;
+}
+
+/** Stages the condition, unless the object has it already or it was written too lately. */
+export function stageFailure(pass: Pass, status: StagedStatus, object: KubeObject, { error }: Failure): boolean {
+  const type = failureTypeOf(pass.workshop);
+  if (!type) return false;
+  const now = pass.workshop.caller.session.clock.monotonic();
+  const condition: ConditionUpdate = {
+    type,
+    status: "False",
+    reason: failureReason,
+    message: messageOf(pass.secrets.hideInError(error)),
+    observedGeneration: pass.object?.metadata.generation,
+  };
+  pass.memory.failures ??= new FailureStreak(now);
+  if (StagedStatus.shows(object, condition) || !pass.memory.failures.takeWrite(object, now)) return false;
+  status.setCondition(condition);
+  return true;
+}
+
+export function recordFailure({ workshop, object, key, secrets }: Pass, { error }: Failure): void {
+  const { controller, events, eventSubject } = workshop;
+  if (controller.primary && !object) return;
+  const message = object ? messageOf(error) : `${key}: ${messageOf(error)}`;
+  events.recorderFor(object ?? eventSubject, secrets).warning(failureReason, message);
+}
+
+/** Writes the condition for a pass that has ended, whose own status may have been refused. The key must still be held. */
+export async function writeFailure(ended: Pass, failure: Failure, id: string, tenure: Tenure): Promise<void> {
+  const { workshop, key, memory, object } = ended;
+  const view = workshop.reach.origin.primary;
+  const cached = object && view?.get(object.metadata.namespace, object.metadata.name);
+  if (!view || !cached || cached.metadata.uid !== object.metadata.uid) return;
+  const status = new StagedStatus(view.kind, undefined);
+  if (!stageFailure(ended, status, cached, failure)) return;
+  const pass = new Pass(workshop, key, memory, { id, tenure, observer: undefined, timeout: writeTimeout });
+  memory.pass = pass;
+  try {
+    await new Subject(pass.origin, view, cached).writeStatus(status, false);
+  } finally {
+    pass.abort();
+    memory.pass = undefined;
+  }
+}
