@@ -56,7 +56,7 @@ export function failureTypeOf({ controller, operator, reach }: Workshop): string
   return `${controller.name}.${operator}${failureTypeSuffix}`;
 }
 
-/** Stages the condition, unless the object has it already or it was written too lately. */
+/** Stages the condition, unless the status says as much already or it was written too lately. */
 export function stageFailure(pass: Pass, status: StagedStatus, object: KubeObject, { error }: Failure): boolean {
   const type = failureTypeOf(pass.workshop);
   if (!type) return false;
@@ -69,7 +69,7 @@ export function stageFailure(pass: Pass, status: StagedStatus, object: KubeObjec
     observedGeneration: pass.object?.metadata.generation,
   };
   pass.memory.failures ??= new FailureStreak(now);
-  if (StagedStatus.shows(object, condition) || !pass.memory.failures.takeWrite(object, now)) return false;
+  if (status.tellsOf(condition, object) || !pass.memory.failures.takeWrite(object, now)) return false;
   status.setCondition(condition);
   return true;
 }

@@ -3,7 +3,6 @@ import {
   type ConditionUpdate,
   ConfigError,
   extended,
-  findCondition,
   isConditionType,
   isJsonObject,
   type JsonObject,
@@ -43,9 +42,17 @@ export class StagedStatus {
     private readonly generation: number | undefined,
   ) {}
 
-  static shows(object: KubeObject, update: ConditionUpdate): boolean {
-    const stored = findCondition(object as { status?: StandardStatus }, update.type);
-    return stored !== undefined && says(stored, update);
+  /** Whether the object has this failure condition, or has no need of it, since one of the user's quotes the error. */
+  tellsOf(failure: ConditionUpdate, object: KubeObject): boolean {
+    const { status = {} } = object as { status?: JsonObject };
+    const { conditions = [] } = this.over(status, false, 0) as StandardStatus;
+    const own = conditions.find(({ type }) => type === failure.type);
+    if (own) return says(own, failure);
+    const error = storableMessage(failure.message ?? "");
+    return conditions.some(
+      (other) =>
+        !isFailure(other) && other.observedGeneration === failure.observedGeneration && other.message?.endsWith(error),
+    );
   }
 
   /** Whether the pass has set nothing. */
@@ -97,10 +104,12 @@ export class StagedStatus {
   }
 }
 
+function isFailure({ type, reason }: Condition): boolean {
+  return reason === failureReason && type.endsWith(failureTypeSuffix);
+}
+
 /** The failure conditions stay, or each retry would remove its controller's and write it again. */
 function replaceConditions(current: StandardStatus, { conditions }: StandardStatus): Condition[] | undefined {
-  const isFailure = ({ type, reason }: Condition): boolean =>
-    reason === failureReason && type.endsWith(failureTypeSuffix);
   const failures = current.conditions?.filter(isFailure) ?? [];
   if (!conditions && failures.length === 0) return undefined;
   const given = (conditions ?? []).filter((condition) => !isFailure(condition));

@@ -159,6 +159,19 @@ describe("a failure", () => {
     }
   });
 
+  it("that the pass's own condition quotes gets no second one", async () => {
+    const { site, run, client } = await scenario();
+    await site("a");
+    const running = await run(
+      sites
+        .onError((error, ctx) => ctx.setCondition({ ...ready, status: "False", message: String(error) }))
+        .reconcile(() => Promise.reject(new TerminalError("no quota"))),
+    );
+    await running.quiet();
+    expect((await client.get(Site, "a")).status.conditions).toMatchObject([{ type: "Ready" }]);
+    expect(running.events).toMatchObject([{ reason: "ReconcileFailed" }]);
+  });
+
   it("that a quick retry mends leaves no trace", async () => {
     const { site, run } = await scenario();
     await site("a");
