@@ -1,3 +1,4 @@
+import { type KubeObject, splitKey } from "../api/index.js";
 import type { StoreChange, View } from "../cache/index.js";
 import { getObject } from "../client/index.js";
 import { EventChannel, type EventSubject } from "../events/index.js";
@@ -73,9 +74,13 @@ export class Runner implements ReachListener {
     return { depth: queue.depth, ...queue.totals, running: this.#workers?.startTimes.map((time) => now - time) ?? [] };
   }
 
-  /** When a requeue or a retry next brings on a pass, by the monotonic clock. */
-  get nextDue(): number {
-    return this.#workshop.queue.nextDue;
+  /** When each requeue and retry brings on a pass, by the monotonic clock, and for which object. */
+  get timers(): { due: number; object: KubeObject | undefined }[] {
+    const { queue, reach } = this.#workshop;
+    return queue.timers.map(({ key, due }) => {
+      const { namespace, name } = splitKey(key);
+      return { due, object: reach.origin.primary?.get(namespace, name) };
+    });
   }
 
   get listening(): boolean {

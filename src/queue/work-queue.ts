@@ -50,10 +50,9 @@ export class WorkQueue<Cause> {
     return this.#lines.fresh.size + this.#lines.backlog.size;
   }
 
-  /** When the first delay or retry ends, by the monotonic clock. `Infinity` if there is none. */
-  get nextDue(): number {
-    const timers = [...this.#delays.values(), ...this.#retries.values()];
-    return timers.reduce((first, { due }) => Math.min(first, due), Number.POSITIVE_INFINITY);
+  /** When each delay and retry ends, by the monotonic clock. */
+  get timers(): { key: string; due: number }[] {
+    return [...this.#delays, ...this.#retries].map(([key, { due }]) => ({ key, due }));
   }
 
   add(key: string, cause: Cause, priority: Priority = "fresh"): void {

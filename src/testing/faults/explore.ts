@@ -7,6 +7,7 @@ import { Catalog } from "./catalog.js";
 import { Expectation } from "./expectation.js";
 import { isChatter, Journal } from "./journal.js";
 import { Places } from "./places.js";
+import { Progress } from "./progress.js";
 import { indented } from "./report.js";
 import { Run, type Stage } from "./run.js";
 import { checkScenario, type Scenario } from "./scenario.js";
@@ -51,6 +52,7 @@ export async function exploreFaults(
   const places = await Places.of(hub, members);
   const journal = new Journal();
   const stillness = new Stillness(places, journal);
+  const progress = new Progress(declared.name);
   let webhooks: { stop(): Promise<void> } | undefined;
   try {
     refuseTwin(declared, stillness);
@@ -59,15 +61,19 @@ export async function exploreFaults(
     if (declared.webhooks.length > 0)
       webhooks = await hub.run({ ...declared, controllers: [], clusters: [] }, { settings });
     await Promise.all([...writtenBy(declared), ...kinds].map((kind) => journal.follow(places.hub, kind)));
-    return await explore({ name: declared.name, operator: build, scenario, timeout, places, journal, stillness });
+    return await explore(
+      { name: declared.name, operator: build, scenario, timeout, places, journal, stillness },
+      progress,
+    );
   } finally {
+    progress.close();
     journal.close();
     stillness.close();
     await webhooks?.stop();
   }
 }
 
-async function explore(stage: Stage): Promise<Exploration> {
+async function explore(stage: Stage, progress: Progress): Promise<Exploration> {
   const [first, second] = await cleanRuns(stage);
   const expectations = new Map(
     [...first.states].map(([step, state]) => [step, new Expectation(state, second.states.get(step) ?? [])]),
@@ -83,7 +89,9 @@ async function explore(stage: Stage): Promise<Exploration> {
 
   const catalog = new Catalog([first.tap, second.tap]);
   const [survived, missed]: [string[], string[]] = [[], []];
-  for (const fault of catalog.pick(stage.scenario.only)) {
+  const faults = catalog.pick(stage.scenario.only);
+  for (const [done, fault] of faults.entries()) {
+    progress.now = `fault ${done + 1} of ${faults.length}, "${fault.name}"`;
     const struck = await withRun(stage, { fault, names: catalog.names() }, (run) => run.play(expectations));
     (struck ? survived : missed).push(fault.name);
   }

@@ -135,7 +135,11 @@ export class Run {
     for (; ; await sleep(systemClock, pollInterval)) {
       const { failure, ended, ready, runners } = this.#life;
       if (failure ?? journal.failure) throw failure ?? journal.failure;
-      const subject = { runners, isBlindTo: this.tap.isBlindTo.bind(this.tap) };
+      const subject = {
+        runners,
+        isBlindTo: this.tap.isBlindTo.bind(this.tap),
+        holds: this.#footprint.holds.bind(this.#footprint),
+      };
       const unrest = ended || ready ? await stillness.unrest(subject, patience) : "its caches have not synced";
       if (!unrest) return undefined;
       if (systemClock.monotonic() > deadline || (this.#passes.runaway && !ended)) return unrest;

@@ -13,11 +13,17 @@ export interface Patience {
   readonly others: number;
 }
 
+/** Long enough for the Job controller's first wait after a failed pod, which is 10 s. */
+const workloadPatience = 12_000;
+const workloads = new Set(["Deployment", "ReplicaSet", "StatefulSet", "Job"]);
+
 /** The operator, as far as it is there. */
 export interface Subject {
   readonly runners: readonly Runner[];
   /** Whether a fault keeps a watch from catching up. */
   isBlindTo(place: Place, kind: Kind): boolean;
+  /** Whether an object belongs to the run. */
+  holds(object: KubeObject): boolean;
 }
 
 /** Someone's picture of a collection. */
@@ -85,8 +91,10 @@ export class Stillness implements RequestObserver {
     const others = this.others();
     for (const site of sitesOf(others)) this.#observe(site.caller);
     const stirrings = this.#stirrings;
+    const othersPatience = (object: KubeObject | undefined): number =>
+      object && isWorkload(object) && subject.holds(object) ? workloadPatience : patience.others;
     const work = (): string | undefined =>
-      this.#workOf(subject.runners, patience.operator) ?? this.#workOf(others, patience.others);
+      this.#workOf(subject.runners, () => patience.operator) ?? this.#workOf(others, othersPatience);
     // The second look finds the passes that the last events brought on.
     const unrest = work() ?? (await this.#lag(subject, others)) ?? work();
     return unrest ?? (this.#inFlight > 0 || this.#stirrings !== stirrings ? "objects are being written" : undefined);
@@ -101,11 +109,12 @@ export class Stillness implements RequestObserver {
     for (const { observers } of this.#observed) observers.delete(this);
   }
 
-  #workOf(runners: readonly Runner[], patience: number): string | undefined {
-    for (const { controller, listening, stats, nextDue } of runners) {
+  #workOf(runners: readonly Runner[], patienceFor: (object: KubeObject | undefined) => number): string | undefined {
+    for (const { controller, listening, stats, timers } of runners) {
       if (!listening) return `${controller.name} has not started`;
       if (stats.running.length > 0) return `a pass of ${controller.name} is running`;
-      if (stats.depth > 0 || nextDue <= this.#changedAt + patience) return `${controller.name} has a pass to come`;
+      const soon = timers.some(({ due, object }) => due <= this.#changedAt + patienceFor(object));
+      if (stats.depth > 0 || soon) return `${controller.name} has a pass to come`;
     }
     return undefined;
   }
@@ -137,6 +146,12 @@ export class Stillness implements RequestObserver {
     const endpoint = caller.session.lastEndpoint;
     return endpoint && this.places.at(endpoint);
   }
+}
+
+/** The timers of these lead to their next state, and are no polling. Any pod but a Job's may restart for ever. */
+function isWorkload({ apiVersion, kind, metadata }: KubeObject): boolean {
+  if (kind === "Pod") return metadata.ownerReferences?.some((owner) => owner.kind === "Job") ?? false;
+  return workloads.has(kind) && /^(apps|batch)\//.test(apiVersion);
 }
 
 function sitesOf(runners: readonly Runner[]): Site[] {
