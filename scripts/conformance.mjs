@@ -28,6 +28,7 @@ async function againstControllerManager(paths) {
       `--root-ca-file=${join(pki, "ca.crt")}`,
       `--service-account-private-key-file=${join(pki, "service-account.key")}`,
       "--use-service-account-credentials",
+      "--leader-elect-resource-name=kube-controller-manager",
       "--secure-port=0",
       "--log-level=warn",
       "--node-monitor-period=1s",

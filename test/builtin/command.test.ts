@@ -65,6 +65,7 @@ it("stands in for the real manager, with its credentials, its Lease and its port
     "--use-service-account-credentials=true",
     "--bind-address=127.0.0.1",
     `--secure-port=${port}`,
+    "--leader-elect-resource-name=kube-controller-manager",
     "--profiling=false",
     "-v=2",
   ]);
@@ -121,6 +122,7 @@ it.each([
     ["--concurrent-daemonset-sync=1"],
     /has no flag --concurrent-daemonset-sync; did you mean "--concurrent-(?!daemonset)/,
   ],
+  [["--controllers=deployment"], /would stop while it held the real manager's Lease/],
   [["--controllers=cronjob"], /Trimtab does not have "cronjob"/],
   [["--concurrent-job-syncs=0"], /job-controller needs 1 worker or more/],
   [["--root-ca-file", pki("ca.key")], /--root-ca-file .* holds no certificate/],
@@ -133,7 +135,12 @@ it.each([
 
 it("names --secure-port when another manager holds it", async () => {
   const { port } = await takenPort();
-  const flags = [`--kubeconfig=${plane.kubeconfig}`, "--bind-address=127.0.0.1", `--secure-port=${port}`];
+  const flags = [
+    `--kubeconfig=${plane.kubeconfig}`,
+    "--leader-elect=false",
+    "--bind-address=127.0.0.1",
+    `--secure-port=${port}`,
+  ];
   expect((await runCommand(["controller-manager", ...flags])).stderr).toMatch(/the port is in use.*--secure-port/);
 });
 

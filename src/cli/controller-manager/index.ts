@@ -10,7 +10,7 @@ export function addControllerManager(program: Command): void {
     .description("run Kubernetes' core controllers, with kube-controller-manager's flags")
     .addHelpText(
       "after",
-      "\nExample:\n  trimtab controller-manager --kubeconfig admin.conf --controllers deployment,replicaset",
+      "\nExample:\n  trimtab controller-manager --kubeconfig admin.conf --controllers deployment,replicaset --leader-elect-resource-name trimtab-controller-manager",
     )
     .argument("[entry]", "a module whose operator adds a cloud provider and controllers of its own");
   const readFlags = addManagerFlags(command, dialect);

@@ -60,15 +60,21 @@ export const lackedKeys = words(`
   EphemeralVolumeController HPAController CronJobController LegacySATokenCleaner NodeIPAMController
   ReplicationController ResourceQuotaController ValidatingAdmissionPolicyStatusController`);
 
-/** Without their "-controller", and then the older names that differ from that. */
-export const lackedControllers = words(`
-  bootstrap-signer certificatesigningrequest-approving certificatesigningrequest-cleaner
-  certificatesigningrequest-signing cloud-node-lifecycle cronjob daemonset device-taint-eviction disruption
-  endpointslice-mirroring ephemeral-volume horizontal-pod-autoscaler kube-apiserver-serving-clustertrustbundle-publisher
-  legacy-serviceaccount-token-cleaner node-ipam node-route persistentvolume-expander podcertificaterequest-cleaner
-  replicationcontroller resourceclaim resourcequota selinux-warning service-cidr storage-version-migrator
-  storageversion-garbage-collector token-cleaner ttl validatingadmissionpolicy-status volumeattributesclass-protection
+/** Those that it runs by default, without their "-controller". */
+export const lackedDefaults = words(`
+  daemonset cronjob resourcequota certificatesigningrequest-approving certificatesigningrequest-cleaner
+  certificatesigningrequest-signing disruption endpointslice-mirroring ephemeral-volume horizontal-pod-autoscaler
+  legacy-serviceaccount-token-cleaner node-ipam persistentvolume-expander replicationcontroller resourceclaim
+  service-cidr ttl validatingadmissionpolicy-status volumeattributesclass-protection`);
+
+/** Those, then the ones that need a flag, a feature gate or a cloud, and then the older names that differ. */
+export const lackedControllers = lackedDefaults.concat(
+  words(`
+  bootstrap-signer cloud-node-lifecycle device-taint-eviction kube-apiserver-serving-clustertrustbundle-publisher
+  node-route podcertificaterequest-cleaner selinux-warning storage-version-migrator storageversion-garbage-collector
+  token-cleaner
 
   bootstrapsigner csrapproving csrcleaner csrsigning endpointslicemirroring horizontalpodautoscaling
   legacy-service-account-token-cleaner nodeipam route resource-claim storage-version-gc
-  tokencleaner`);
+  tokencleaner`),
+);

@@ -5,7 +5,7 @@ import { type Configuration, logOptionsFrom, Manager, managerOptionsFrom } from 
 import { createLogger, type Logger } from "../../runtime/index.js";
 import { loadOperator } from "../entry.js";
 import { outliveStrayErrors, stopSignal, tuneHeap } from "../process.js";
-import { planFor } from "./plan.js";
+import { checkLease, planFor } from "./plan.js";
 import type { Values } from "./settings.js";
 
 /** Runs the built-in controllers, and those of an entry, until a signal. */
@@ -23,6 +23,7 @@ export async function manageControllers(configuration: Configuration, entryPath:
     rootCa: (await readPem(caPath, "--root-ca-file", "certificate")) ?? (await trustedBy(values, log, signal)),
   });
   const manager = new Manager(operator, { ...options, log });
+  checkLease(configuration, operator);
   manager.ready.then(
     () => leftOut.map((line) => log.warn(line)),
     () => {},

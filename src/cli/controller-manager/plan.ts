@@ -10,9 +10,10 @@ import {
   operator,
 } from "../../manager/index.js";
 import { builtinNames, chosenNames } from "./choice.js";
+import { lackedDefaults } from "./lacked.js";
 import { resyncSettings, type Values, workerSettings } from "./settings.js";
 
-/** What the real manager assumes. With the same Lease, the two never run at once by accident. */
+/** What the real manager assumes. */
 const defaults: Values = {
   controllers: ["*"],
   "leaderElection.leaderElect": true,
@@ -83,6 +84,21 @@ export function planFor(
       .filter(([name]) => chosen.has(name) && !names.includes(name))
       .map(([name, need]) => `${name} does not run without ${need}`),
   };
+}
+
+/** The real manager stops while another holds its Lease, so only one that runs all its controllers may take that unasked. */
+export function checkLease({ values }: Configuration, { controllers }: Operator): void {
+  if (values["leaderElection.leaderElect"] === false || values["leaderElection.resourceName"]) return;
+  const running = new Set(controllers.map(({ name }) => name));
+  // The real manager leaves load balancers to cloud-controller-manager.
+  const expected = [...lackedDefaults.map((name) => `${name}-controller`), ...builtinNames];
+  const missing = expected.filter((name) => !running.has(name) && name !== "service-lb-controller");
+  if (missing.length === 0) return;
+  throw new ConfigError(
+    `this does not run ${missing.length} of kube-controller-manager's controllers, such as ${missing[0]}, and they would stop ` +
+      "while it held the real manager's Lease; to run beside the real one, turn these controllers off there and give " +
+      "--leader-elect-resource-name=trimtab-controller-manager; to replace it, give --leader-elect-resource-name=kube-controller-manager",
+  );
 }
 
 function optionsOf(values: Values): BuiltinOptions {

@@ -10,7 +10,7 @@ const shared: { readonly [Key in keyof SettingValues]?: Partial<Setting> } = {
   "clientConnection.burst": { foreignKey: "Generic.ClientConnection.Burst" },
   controllers: { foreignKey: "Generic.Controllers" },
   "leaderElection.leaderElect": { foreignKey: "Generic.LeaderElection.LeaderElect", help: "run only while holding a Lease; default: true" },
-  "leaderElection.resourceName": { foreignKey: "Generic.LeaderElection.ResourceName", help: "the Lease's name; default: kube-controller-manager" },
+  "leaderElection.resourceName": { foreignKey: "Generic.LeaderElection.ResourceName", help: "the Lease's name, which leader election needs: one of its own to run beside the real manager, or kube-controller-manager to replace it" },
   "leaderElection.resourceNamespace": { foreignKey: "Generic.LeaderElection.ResourceNamespace", help: "the Lease's namespace; default: kube-system" },
   "leaderElection.resourceLock": { foreignKey: "Generic.LeaderElection.ResourceLock" },
   "leaderElection.leaseDuration": { foreignKey: "Generic.LeaderElection.LeaseDuration" },

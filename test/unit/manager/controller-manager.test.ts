@@ -1,11 +1,14 @@
+import { generateKeyPairSync } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { rootCertificates } from "node:tls";
 import { expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { localCloudProvider } from "../../../src/builtin/index.js";
 import { builtinNames, chosenNames } from "../../../src/cli/controller-manager/choice.js";
-import { planFor } from "../../../src/cli/controller-manager/plan.js";
+import { lackedDefaults } from "../../../src/cli/controller-manager/lacked.js";
+import { checkLease, planFor } from "../../../src/cli/controller-manager/plan.js";
 import { dialect } from "../../../src/cli/controller-manager/settings.js";
 import { controller, operator } from "../../../src/index.js";
 import { configurationFrom, flagsOf } from "../../../src/manager/index.js";
@@ -25,8 +28,32 @@ function file(text) {
   return { folder, flag: `--config=${join(folder, "config.yaml")}` };
 }
 
-it("takes the real manager's Lease and port unless told otherwise", async () => {
-  expect((await plan()).options).toMatchObject({
+it("takes the real manager's Lease unasked only if it runs all of that one's controllers", async () => {
+  const check = async (flags, entry = undefined) => {
+    const configuration = await read(...flags);
+    const key = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "pkcs8", format: "pem" });
+    checkLease(
+      configuration,
+      planFor(configuration, entry, { rootCa: rootCertificates[0], serviceAccountKey: String(key) }).operator,
+    );
+  };
+  const both =
+    /such as daemonset-controller.*-name=trimtab-controller-manager; to replace it.*-name=kube-controller-manager$/;
+  await expect(check([])).rejects.toThrow(both);
+  await expect(check(["--controllers=job", "--leader-elect-resource-name="])).rejects.toThrow(both);
+  await check(["--leader-elect=false"]);
+  await check(["--leader-elect-resource-name=kube-controller-manager"]);
+  await check([file("generic: { leaderElection: { resourceName: mine } }").flag]);
+  const rest = operator({
+    name: "rest",
+    controllers: lackedDefaults.map((name) => controller(`${name}-controller`).sync(() => {})),
+  });
+  await check([], rest);
+  await expect(check(["--controllers=*,-job"], rest)).rejects.toThrow("such as job-controller");
+});
+
+it("takes the real manager's namespace and port unless told otherwise", async () => {
+  expect((await plan(["--leader-elect-resource-name=kube-controller-manager"])).options).toMatchObject({
     leaderElection: { id: "kube-controller-manager", namespace: "kube-system" },
     metricsBindAddress: ":10257",
     healthProbeBindAddress: ":10257",
