@@ -4,7 +4,7 @@ export { knownOptions } from "./checks.js";
 export { Client, type ServerVersion } from "./client.js";
 export type { Connection, Endpoint } from "./config/connection.js";
 export { type Kubeconfig, parseKubeconfig } from "./config/kubeconfig.js";
-export { openConnection } from "./config/open.js";
+export { openConnection, podAccountDirectory } from "./config/open.js";
 export { splitKubeconfig } from "./config/split.js";
 export { tokenClaimsOf } from "./config/token-claims.js";
 export type { ConnectOptions, RateOptions } from "./connect.js";
@@ -24,5 +24,5 @@ export { applyObject, deleteObject, patchObject, updateObject, type Written } fr
 export { type Manifest, readManifests, readObjects } from "./yaml/manifests.js";
 export { errorAt, placeOf } from "./yaml/places.js";
 export { parseYaml } from "./yaml/read.js";
-export { readText } from "./yaml/text.js";
+export { isMissingFile, readText } from "./yaml/text.js";
 export { formatYaml } from "./yaml/write.js";

@@ -7,6 +7,8 @@ import { type ConnectionSource, findProfile } from "./sources.js";
 export type { Kubeconfig } from "./kubeconfig.js";
 export type { ConnectionSource } from "./sources.js";
 
+export const podAccountDirectory = "/var/run/secrets/kubernetes.io/serviceaccount";
+
 export interface ConnectionServices {
   readonly clock: Clock;
   readonly log: Logger;
@@ -19,7 +21,7 @@ export interface ConnectionServices {
  * and an exec plugin first runs when an endpoint is asked for.
  */
 export async function openConnection(source: ConnectionSource, services: ConnectionServices): Promise<Connection> {
-  const { clock, log, accountDirectory = "/var/run/secrets/kubernetes.io/serviceaccount" } = services;
+  const { clock, log, accountDirectory = podAccountDirectory } = services;
   const { env = process.env } = source;
   const profiles = await findProfile(source, accountDirectory);
   const settings = await loadSettings(profiles.initial, env);

@@ -5,23 +5,25 @@ import type { Client } from "../../client/index.js";
 import type { Controller } from "../../controller/index.js";
 import { type Logger, linkedAbort, onAbort, pause } from "../../runtime/index.js";
 import { LeaseBoard } from "./board.js";
-import { type Candidate, Holding } from "./holding.js";
+import { Campaign } from "./campaign.js";
+import type { Candidate } from "./holding.js";
 import { otherLayoutsAreGone, vacateOtherLayouts } from "./layouts.js";
 import { layoutAnnotation } from "./names.js";
+import { PodLease } from "./pod-lease.js";
+import { podNamespace } from "./pod-namespace.js";
 import type { ElectionSettings } from "./settings.js";
 import { Shards, type Term } from "./shards.js";
 
 /** Competes for the leader's Lease and for shards, and announces each term that it wins. */
 export class Election {
   readonly #candidate: Candidate;
+  readonly #leader: Campaign;
   readonly #shards: Shards;
   readonly #listeners = new Set<(terms: readonly Term[]) => void>();
   /** The last of each shard, and the leader's. */
   readonly #terms = new Map<number | undefined, Term>();
   #campaigns: Promise<unknown> | undefined;
-  #leadership: Holding | undefined;
-  #knownLeader: string | undefined;
-  #readAt = Number.NEGATIVE_INFINITY;
+  #podLease: PodLease | undefined;
 
   /** @param gracePeriod How long a shard's handover waits for running passes. */
   constructor(
@@ -41,6 +43,9 @@ export class Election {
       loss: linkedAbort(),
       holdings: new Set(),
     };
+    this.#leader = new Campaign(this.#candidate, {
+      [layoutAnnotation]: settings.shards ? String(settings.shards) : undefined,
+    });
     // A handover that is put off is tried again after a few times this, so it must not be near zero.
     const patience = Math.max(gracePeriod, settings.retryPeriod);
     this.#shards = new Shards(this.#candidate, patience, (terms) => this.#announce(terms));
@@ -53,7 +58,8 @@ export class Election {
 
   /** Every Lease that is competed for, and whether this process holds it. */
   get leases(): Map<string, boolean> {
-    const held = new Set(Array.from(this.#candidate.holdings, ({ name }) => name));
+    const inPod = this.#podLease?.campaign.holding;
+    const held = new Set([...this.#candidate.holdings].filter((holding) => holding !== inPod).map(({ name }) => name));
     return new Map(
       [this.settings.id, ...this.#shards.names].map((name) => [name, held.has(name) && !this.lost.aborted]),
     );
@@ -75,7 +81,7 @@ export class Election {
   /** The controller, with start hooks that keep the leader's Lease from being released while they run, as passes do. */
   enlist(controller: Controller): Controller {
     const startHooks = controller.startHooks.map((hook) => async (context: unknown) => {
-      const leave = this.#leadership?.enter();
+      const leave = this.#leader.holding?.enter();
       try {
         await hook(context);
       } finally {
@@ -95,7 +101,7 @@ export class Election {
     const { board, log } = this.#candidate;
     board.watch(log, stop);
     this.#campaigns = Promise.all([
-      this.#keepStepping(stop, () => this.#stepToLeadership(stop)),
+      this.#takePodLease(stop).then(() => this.#keepStepping(stop, () => this.#stepToLeadership(stop))),
       this.settings.shards > 0 && this.#keepStepping(stop, () => this.#shards.step(stop)),
     ]);
   }
@@ -104,12 +110,34 @@ export class Election {
   async resign(): Promise<void> {
     await this.#campaigns;
     await this.#shards.handoversEnded();
-    await Promise.all([...this.#candidate.holdings].map((holding) => holding.release()));
+    const inPod = this.#podLease?.campaign.holding;
+    await Promise.all(
+      [...this.#candidate.holdings].map((holding) =>
+        holding.release(holding === inPod ? this.#leader.holding : holding),
+      ),
+    );
+  }
+
+  /** A namespace that was named is the only one. Shards have no counterpart in controller-runtime. */
+  async #takePodLease(stop: AbortSignal): Promise<void> {
+    if (this.settings.namespace !== undefined || this.settings.shards > 0) return;
+    await this.#keepStepping(stop, async () => {
+      const namespace = await podNamespace();
+      if (namespace && namespace !== this.#candidate.client.namespace) {
+        this.#podLease = new PodLease(this.#candidate, namespace);
+      }
+      return undefined;
+    });
+    const lease = this.#podLease;
+    if (lease) await this.#keepStepping(stop, () => lease.step(stop), lease.campaign.candidate);
   }
 
   /** Takes a step at each change of a Lease, or after the delay that the last step gave; none ends the loop. */
-  async #keepStepping(stop: AbortSignal, step: () => Promise<number | undefined>): Promise<void> {
-    const { board, clock, log } = this.#candidate;
+  async #keepStepping(
+    stop: AbortSignal,
+    step: () => Promise<number | undefined>,
+    { board, clock, log }: Candidate = this.#candidate,
+  ): Promise<void> {
     let lastProblem: string | undefined;
     while (!stop.aborted) {
       const { revision } = board;
@@ -128,39 +156,18 @@ export class Election {
   }
 
   async #stepToLeadership(stop: AbortSignal): Promise<number | undefined> {
-    const { board, identity, log } = this.#candidate;
-    const { id, retryPeriod, shards } = this.settings;
-    if (!this.#leadership) {
-      await this.#readIfInDoubt(stop);
-      const leader = board.holderOf(id);
-      if (leader !== undefined && leader !== identity) {
-        if (leader !== this.#knownLeader) log.info("another replica leads", { lease: id, leader });
-        this.#knownLeader = leader;
-        return Math.min(retryPeriod, board.expiresIn(id));
-      }
-      stop.throwIfAborted();
-      this.#leadership = await Holding.acquire(this.#candidate, id, {
-        [layoutAnnotation]: shards ? String(shards) : undefined,
-      });
-      if (!this.#leadership) return retryPeriod;
-    }
+    const { identity, log } = this.#candidate;
+    const { id, retryPeriod } = this.settings;
+    const delay = await this.#leader.step(stop);
+    const { holding } = this.#leader;
+    if (!holding) return delay;
     if (!(await this.#mayLead(stop))) return retryPeriod / 4;
     log.info("this replica leads", { lease: id, identity });
-    this.#announce([{ holding: this.#leadership, open: true }]);
+    this.#announce([{ holding, open: true }]);
     await vacateOtherLayouts(this.#candidate, stop).catch((error: unknown) => {
       if (!stop.aborted) log.warn("cannot free the Leases of an old number of shards; delete them", { error });
     });
     return undefined;
-  }
-
-  /** A leader that seems silent may only be hidden by a watch that lags. */
-  async #readIfInDoubt(stop: AbortSignal): Promise<void> {
-    const { board, clock } = this.#candidate;
-    const { id, retryPeriod } = this.settings;
-    const newsAge = Math.min(board.unchangedFor(id), clock.monotonic() - this.#readAt);
-    if (board.expiresIn(id) > 0 && newsAge < retryPeriod) return;
-    this.#readAt = clock.monotonic();
-    await board.read(id, stop);
   }
 
   /** Replicas with another number of shards let go when they see ours on the Lease. Until then they run keys. */

@@ -38,7 +38,7 @@ export interface Candidate {
   readonly holdings: Set<Holding>;
 }
 
-type Annotations = Readonly<Record<string, string | undefined>>;
+export type Annotations = Readonly<Record<string, string | undefined>>;
 
 const releaseTimeout = 3000;
 
@@ -117,14 +117,18 @@ export class Holding implements Tenure {
     await this.#idle.promise;
   }
 
-  /** Frees the Lease for the next holder. With a pass still running, or if the write fails, it is left to expire. */
-  async release(): Promise<void> {
+  /**
+   * Frees the Lease for the next holder. With a pass still running, or if the write fails, it is left to expire.
+   *
+   * @param worker The Lease under which the passes run, if not this one.
+   */
+  async release(worker: Holding = this): Promise<void> {
     const { holdings, log } = this.#candidate;
     holdings.delete(this);
     this.#stopRenewing();
     await this.#renewals;
     if (this.signal.aborted) return;
-    if (this.#passes > 0)
+    if (worker.#passes > 0)
       return log.warn(`a pass or a start hook ignores its signal, so the Lease ${this.name} is left to expire`);
     try {
       await this.#clearHolder();

@@ -3,7 +3,7 @@ import { ConfigError, checkOptions, type Duration, formatDuration, positiveDurat
 export interface LeaderElectionOptions {
   /** The Lease's name. Default: the operator's. */
   id?: string;
-  /** Default: the client's. */
+  /** Default: the client's. In a pod of another namespace, the leader then holds a Lease there too. */
   namespace?: string;
   /** How long the others wait for a silent leader. Default: 15 s. */
   leaseDuration?: Duration;
