@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { type Configuration, configurationFrom, type Dialect, flagsOf } from "../manager/index.js";
+import { type Configuration, configurationFrom, type Dialect, flagsOf, logOptionsFrom } from "../manager/index.js";
+import { createLogger } from "../runtime/index.js";
 import { booleanFlag } from "./flag-types.js";
 
 /** Gives a command a dialect's flags. Call the result in its action, to read them and the file that they name. */
@@ -10,5 +11,9 @@ export function addManagerFlags(command: Command, dialect: Dialect): () => Promi
     else booleanFlag(command, flag, help);
     command.on(`option:${flag.slice(2)}`, (text: string) => given.push([flag, text]));
   }
-  return () => configurationFrom(given, dialect);
+  return async () => {
+    const configuration = await configurationFrom(given, dialect);
+    if (configuration.warning) createLogger(logOptionsFrom(configuration)).warn(configuration.warning);
+    return configuration;
+  };
 }

@@ -58,6 +58,7 @@ export function addDev(program: Command): void {
   command.action(async (entry: string | undefined, flags: DevFlags) => {
     const configuration = await configurationFrom(flags.config === undefined ? [] : [["--config", flags.config]]);
     const log = createLogger({ level: logOptionsFrom(configuration).level, format: "text" });
+    if (configuration.warning) log.warn(configuration.warning);
     const signal = stopSignal(log);
     outliveStrayErrors(log);
     const timeout = positiveDuration(flags.timeout, "--timeout");

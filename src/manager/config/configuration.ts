@@ -8,6 +8,8 @@ export interface Configuration {
   readonly values: SettingValues;
   readonly tuning: Readonly<Record<string, ControllerTuning>>;
   readonly settings?: unknown;
+  /** To be logged once there is a log. */
+  readonly warning?: string;
 }
 
 /** The flags win, one value at a time. */
@@ -17,6 +19,7 @@ export function overlay(file: Configuration, flags: Configuration): Configuratio
     values: { ...file.values, ...flags.values },
     tuning: Object.fromEntries(names.map((name) => [name, { ...file.tuning[name], ...flags.tuning[name] }])),
     settings: file.settings,
+    warning: file.warning,
   };
 }
 

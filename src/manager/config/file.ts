@@ -29,7 +29,10 @@ export async function readConfigFile(path: string, dialect: Dialect = operatorDi
     const value = valueAt(section, name, setting, key);
     values[setting.key] = setting.type === "path" && value ? resolve(dirname(path), value as string) : value;
   }
-  return { values, tuning: tuningIn(mapAt(top, "tuning", "tuning")), settings: top.settings ?? undefined };
+  // As after a failed redirect, or a template that rendered nothing.
+  const warning =
+    Object.keys(top).length === 0 ? `config file ${path} is empty, so only flags and defaults apply` : undefined;
+  return { values, tuning: tuningIn(mapAt(top, "tuning", "tuning")), settings: top.settings ?? undefined, warning };
 }
 
 /** A key with nothing after it, as when all below it is commented out, is an empty map. */

@@ -50,6 +50,7 @@ export async function configurationFrom(
   }
   const flags = { values, tuning: Object.fromEntries(tuning) };
   const path = given.findLast(([flag]) => flag === "--config")?.[1];
+  if (path === "") return { ...flags, warning: "--config names no file, so only flags and defaults apply" };
   return path ? overlay(await readConfigFile(path, dialect), flags) : flags;
 }
 

@@ -67,6 +67,14 @@ test("a forbidden kind is logged with the fix, and the process waits for the gra
   expect(command.stderr).not.toContain(status.token);
 });
 
+test("an empty config file gets a warning, and the operator runs", async () => {
+  const { name } = await newNamespace();
+  const cwd = project({ "op.mjs": copier(name), "config.yaml": "" });
+  const command = startCommand(run("op.mjs", "--kubeconfig", kubeconfig, "--config", "config.yaml"), { cwd });
+  await command.waitForOutput(/caches have synced/);
+  expect(command.logs[0]).toMatchObject({ level: "warn", msg: expect.stringContaining("config.yaml is empty") });
+});
+
 test("an unreachable server gets one line", async () => {
   const closed = createServer().listen(0, "127.0.0.1");
   await once(closed, "listening");

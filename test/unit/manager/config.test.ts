@@ -76,9 +76,13 @@ describe("the config file", () => {
   });
 
   it("may be empty, or have sections that are", async () => {
-    for (const text of ["", "# nothing\n", "leaderElection:\n  # leaderElect: true\nshards:\ntuning:\nsettings:\n"]) {
-      expect(await configured(text)).toEqual({ values: {}, tuning: {} });
+    const warning = `config file ${path} is empty, so only flags and defaults apply`;
+    for (const text of ["", "# nothing\n", "---\n", "{}"]) {
+      expect(await configured(text)).toEqual({ values: {}, tuning: {}, warning });
     }
+    const sections = "leaderElection:\n  # leaderElect: true\nshards:\ntuning:\nsettings:\n";
+    expect(await configured(sections)).toEqual({ values: {}, tuning: {} });
+    expect((await configurationFrom([["--config", ""]])).warning).toContain("--config names no file");
   });
 
   it("loses to flags one value at a time", async () => {
