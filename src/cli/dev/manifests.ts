@@ -1,4 +1,4 @@
-import { ApiError, type KubeObject, NotServedError } from "../../api/index.js";
+import { ApiError, ConfigError, type KubeObject, NotServedError } from "../../api/index.js";
 import { type Client, errorAt, type Manifest, readManifests, stringifyJson } from "../../client/index.js";
 import { applyManifests, isCrd } from "../../local/index.js";
 import { Snapshot } from "./snapshot.js";
@@ -68,6 +68,7 @@ function isFoundation(manifest: Manifest): boolean {
 }
 
 function blame(manifest: Manifest, error: unknown): never {
+  if (error instanceof ConfigError) throw errorAt(manifest, undefined, error.message);
   if (!(error instanceof ApiError)) throw error;
   // A kind that is not served comes with its own advice.
   const advice = error instanceof NotServedError ? "" : "; fix that manifest";

@@ -12,7 +12,7 @@ const extensions = [".yaml", ".yml", ".json"];
 
 /**
  * The objects that `kubectl apply -f` would find in a file, or in a folder's own files in the order of their names.
- * `-` is standard input.
+ * `-` is standard input. A key with no value is left out.
  *
  * @example for (const manifest of await readManifests("config/samples")) console.log(manifest.kind);
  */
@@ -67,6 +67,7 @@ function objectsIn(documents: readonly unknown[]): JsonObject[] {
 }
 
 function checked(object: JsonObject): Manifest {
+  dropNulls(object);
   const metadata = isJsonObject(object.metadata) ? object.metadata : undefined;
   const check = (path: string, container: JsonObject | undefined, field: string): void => {
     const value = container?.[field] ?? "";
@@ -78,5 +79,24 @@ function checked(object: JsonObject): Manifest {
   check("", object, "kind");
   check("metadata.", metadata, (metadata?.name ?? "") === "" && metadata?.generateName ? "generateName" : "name");
   if ((metadata?.namespace ?? "") !== "") check("metadata.", metadata, "namespace");
+  if (object.apiVersion === "v1" && object.kind === "Secret") checkStringData(object);
   return object as Manifest;
+}
+
+/** As `kubectl apply` does. In place, so that each map keeps its file and line. */
+function dropNulls(value: unknown): void {
+  if (Array.isArray(value)) for (const item of value) dropNulls(item);
+  if (!isJsonObject(value)) return;
+  for (const [key, inner] of Object.entries(value)) {
+    if (inner === null) delete value[key];
+    else dropNulls(inner);
+  }
+}
+
+/** The client encodes it, so the server never gets to judge it. */
+function checkStringData(secret: JsonObject): void {
+  const { stringData = {} } = secret;
+  if (!isJsonObject(stringData)) throw errorAt(secret, "stringData", "stringData must be a map of keys and strings");
+  const stray = Object.keys(stringData).find((key) => typeof stringData[key] !== "string");
+  if (stray !== undefined) throw errorAt(stringData, stray, `stringData.${stray} must be a string; put it in quotes`);
 }

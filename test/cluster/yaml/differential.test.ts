@@ -1,9 +1,14 @@
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
-import { expect, inject, test } from "vitest";
+import { expect, inject, onTestFinished, test } from "vitest";
 import { parseYaml } from "../../../src/client/yaml/read.js";
 import { formatYaml } from "../../../src/client/yaml/write.js";
+import { ConfigMap, Secret } from "../../../src/kinds/index.js";
+import { connectCluster } from "../../../src/testing/index.js";
 import { awkwardText, jsonValue, numberLike } from "../../unit/yaml/arbitraries.js";
+import { folder } from "../cli/support.js";
 
 const { kubectl, kubeconfig } = inject("controlPlane");
 const header = "apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: sample}\n";
@@ -67,4 +72,36 @@ test("kubectl reads back exactly what was written", async () => {
     { ["long".repeat(300)]: { ["😀".repeat(499)]: "one\ntwo" } },
   ];
   expect(readByKubectl(await formatYaml([{ values }]))).toEqual(comparable(values));
+});
+
+test("a key with no value is stored as kubectl apply stores it", async () => {
+  const metadata = "metadata:\n  name: a\n  annotations:\n  labels:\n    blank:\n    tier: web\n";
+  const file = join(folder(), "sample.yaml");
+  writeFileSync(
+    file,
+    `apiVersion: v1\nkind: Secret\n${metadata}stringData:\n  password:\n  user: ada\ndata:\n  token: ~\n---\n` +
+      `apiVersion: v1\nkind: ConfigMap\n${metadata}data:\n  mode:\n  empty: ""\n`,
+  );
+  const cluster = await connectCluster({ kubeconfig });
+  onTestFinished(() => cluster.stop());
+  const [ours, theirs] = await Promise.all([cluster.namespace("ours"), cluster.namespace("theirs")]);
+  await ours.apply(file);
+  execFileSync(kubectl, [
+    "--kubeconfig",
+    kubeconfig,
+    "--cache-dir",
+    `${file}.cache`,
+    "-n",
+    theirs.name,
+    "apply",
+    "-f",
+    file,
+  ]);
+  const storedIn = async ({ client }) =>
+    [await client.get(Secret, "a"), await client.get(ConfigMap, "a")].map(({ metadata, data }) => [
+      metadata.labels,
+      data,
+    ]);
+  expect(await storedIn(ours)).toEqual(await storedIn(theirs));
+  expect((await storedIn(ours))[0]).toEqual([{ tier: "web" }, { user: btoa("ada") }]);
 });

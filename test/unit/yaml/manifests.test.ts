@@ -13,6 +13,17 @@ test("a folder's own manifests are read in the order of their names", async () =
   expect(await readManifests(path("notes.txt"))).toEqual([named("notes.txt")]);
 });
 
+test("stringData that is not text is refused with its file and line", async () => {
+  const secret = (text: string) =>
+    sandbox().write("secret.yaml", `apiVersion: v1\nkind: Secret\nmetadata: { name: a }\n${text}`);
+  await expect(readManifests(secret("stringData:\n  pin: 1234\n"))).rejects.toThrow(
+    /secret\.yaml, line 5: stringData\.pin must be a string; put it in quotes$/,
+  );
+  await expect(readManifests(secret("stringData: hunter2\n"))).rejects.toThrow(
+    /secret\.yaml, line 4: stringData must be a map/,
+  );
+});
+
 test("lists are flattened, but a kind that only ends in List is not", async () => {
   const generated = { ...named(""), metadata: { generateName: "b-" } };
   const allowList = { ...named("c"), kind: "AllowList" };
