@@ -28,13 +28,29 @@ const errorOfCode: Record<number, typeof ApiError> = {
 export function errorFromStatus(target: RequestTarget, status: Status): ApiError {
   // Only a 404 that names an object speaks of one.
   if (status.code === 404 && target.kind && !status.details?.name) return new NotServedError(target, status);
-  return new (errorOfCode[status.code] ?? ApiError)(target, status, adviceOn(status));
+  return new (errorOfCode[status.code] ?? ApiError)(
+    target,
+    status,
+    adviceOnEscalation(target, status) ?? adviceOn(status),
+  );
 }
 
 function adviceOn({ code, message = "" }: Status): string | undefined {
   if (code === 401) return "the credentials are wrong or have expired, so renew them";
   if (code === 403 && / cannot \w+ resource /.test(message)) return "grant it with a Role or ClusterRole and a binding";
   return undefined;
+}
+
+/** RBAC lets an account hand out only the rights that it holds, unless it has one of two verbs. */
+function adviceOnEscalation({ kind = "" }: RequestTarget, { code, message = "" }: Status): string | undefined {
+  if (code !== 403) return undefined;
+  const addRight = (verb: string, resources: string): string =>
+    `add { apiGroups: ["rbac.authorization.k8s.io"], resources: [${resources}], verbs: ["${verb}"] } to operator({ rights })`;
+  if (message.includes("privileges to use the aggregationRule")) return addRight("escalate", '"clusterroles"');
+  if (!message.includes("attempting to grant RBAC permissions not currently held")) return undefined;
+  const roles = kind.startsWith("Cluster") ? '"clusterroles"' : kind === "Role" ? '"roles"' : '"roles", "clusterroles"';
+  const verb = kind.endsWith("Binding") ? "bind" : "escalate";
+  return `give the account those permissions too, or to let it grant any, ${addRight(verb, roles)}`;
 }
 
 /** Throttling, a missing kind and proxies answer in plain text, which becomes the message. */

@@ -7,6 +7,8 @@ import {
   APIService,
   ConfigMap,
   CustomResourceDefinition,
+  Role,
+  RoleBinding,
   Secret,
   Service,
   ServiceAccount,
@@ -30,6 +32,37 @@ async function connectWith(token: string) {
 }
 
 describe("an error", () => {
+  test("of the escalation check names the right that lifts it", async () => {
+    const { client, namespace } = await connect();
+    await client.create(ServiceAccount, { metadata: { name: "operator" } });
+    const { status } = await client.subresource(ServiceAccount, "token", TokenRequest).create("operator", {
+      spec: { audiences: [] },
+    });
+    const asOperator = (await connectWith(status?.token ?? "")).inNamespace(namespace);
+    const owning = { apiGroups: [Role.group], resources: ["roles", "rolebindings"], verbs: ["create", "patch"] };
+    const grant = (...rules: object[]) =>
+      client.apply(Role, { metadata: { name: "operator" }, rules: [owning, ...rules] });
+    const binding = (name: string) => ({
+      metadata: { name },
+      roleRef: { apiGroup: Role.group, kind: "Role", name },
+      subjects: [{ kind: "ServiceAccount", name: "operator", namespace }],
+    });
+    await grant();
+    await client.create(RoleBinding, binding("operator"));
+
+    const rules = [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }];
+    const writes = [
+      [() => asOperator.apply(Role, { metadata: { name: "child" }, rules }), ["roles"], "escalate"],
+      [() => asOperator.apply(RoleBinding, binding("child")), ["roles", "clusterroles"], "bind"],
+    ] as const;
+    for (const [write, resources, verb] of writes) {
+      const right = `{ apiGroups: ["${Role.group}"], resources: ["${resources.join('", "')}"], verbs: ["${verb}"] }`;
+      await expect.poll(() => write().catch(String)).toContain(`add ${right} to operator({ rights })`);
+      await grant({ apiGroups: [Role.group], resources, verbs: [verb] });
+      await expect.poll(write).toBeDefined();
+    }
+  });
+
   test("carries the verb, the object and the Status", async () => {
     const { client, namespace } = await connect();
     expect(await errorOf(client.get(ConfigMap, "a"))).toMatchObject({
