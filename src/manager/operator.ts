@@ -101,7 +101,7 @@ export function isOperator(value: unknown): value is Operator {
 
 /**
  * The CRDs of every defined kind that an operator mentions, sorted by name.
- * With no address they name no conversion webhook; the running operator adds it.
+ * With no address they name no conversion webhook, so follow their install with `requireConversions`.
  */
 export function crdsOf({ controllers, webhooks, kinds }: Operator, address?: WebhookAddress): Crd[] {
   const declared = controllers.flatMap(({ watched, writes, degrades }) => [

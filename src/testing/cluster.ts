@@ -26,6 +26,7 @@ import {
 } from "../local/index.js";
 import { crdsOf, isOperator, Manager, type ManagerOptions, type Operator } from "../manager/index.js";
 import { settlesWithin } from "../runtime/index.js";
+import { requireConversions } from "../webhook/index.js";
 import { RecentLog } from "./recent-log.js";
 import { despiteConflicts, Simulation, TestNamespace } from "./simulation.js";
 import { toPath, WaitError, type WaitOptions } from "./workspace.js";
@@ -105,13 +106,13 @@ export async function connectCluster(options: {
 /** @param started What `stop` has to end. */
 export async function open(
   kubeconfig: string,
-  crds: readonly Crd[],
+  crds: readonly CrdInstall[],
   log: RecentLog,
   started?: LocalCluster,
 ): Promise<TestCluster> {
   const client = await Client.connect({ kubeconfig, log: log.logger(), userAgent: "trimtab-test" });
   try {
-    await installCrds(client, crds);
+    await Promise.all(crds.map((install) => install(client)));
     return new TestCluster(client, log, kubeconfig, started);
   } catch (error) {
     client.close();
@@ -148,7 +149,7 @@ export class TestCluster extends Simulation {
 
   /** Resolves when the kinds are served. */
   async installCrds(...sources: readonly CrdSource[]): Promise<void> {
-    await installCrds(this.client, await readCrds(sources));
+    await Promise.all((await readCrds(sources)).map((install) => install(this.client)));
   }
 
   /** Installs an operator's CRDs, and runs it in this process. Resolves when its caches have synced. */
@@ -245,9 +246,19 @@ export async function allToTheEnd(steps: readonly Promise<unknown>[]): Promise<v
   await Promise.all(steps);
 }
 
-export async function readCrds(sources: readonly CrdSource[]): Promise<Crd[]> {
+export async function readCrds(sources: readonly CrdSource[]): Promise<CrdInstall[]> {
   if (!Array.isArray(sources)) throw new ConfigError("crds must be a list; put it in square brackets");
-  return (await Promise.all(sources.map(crdsFrom))).flat();
+  return Promise.all(sources.map(installOf));
+}
+
+type CrdInstall = (client: Client) => Promise<void>;
+
+async function installOf(source: CrdSource): Promise<CrdInstall> {
+  const crds = await crdsFrom(source);
+  return async (client) => {
+    await installCrds(client, crds);
+    if (isOperator(source)) await requireConversions(client, source);
+  };
 }
 
 async function crdsFrom(source: CrdSource): Promise<Crd[]> {

@@ -28,6 +28,8 @@ export const configurationKinds = { mutate: MutatingWebhookConfiguration, valida
 const namespaceLabel = "kubernetes.io/metadata.name";
 // The operator's own Pods, Secret and Lease have to be written while it is down.
 const groupsNeededToStart = ["", "apps", "coordination.k8s.io", "discovery.k8s.io"];
+// So do the cluster's own: its DNS, its network and its nodes' heartbeats.
+const systemNamespaces = ["kube-node-lease", "kube-public", "kube-system"];
 
 /** The default names of what an operator's webhooks need. They are a stored format. */
 export function webhookNames(operatorName: string): { configuration: string; secret: string; service: string } {
@@ -36,6 +38,18 @@ export function webhookNames(operatorName: string): { configuration: string; sec
     secret: `${operatorName}-webhook-cert`,
     service: `${operatorName.slice(0, 55)}-webhook`,
   };
+}
+
+export function defaultNamespaceOf(operatorName: string): string {
+  return `${operatorName.slice(0, 56)}-system`;
+}
+
+/** The address of an operator that is deployed as `trimtab manifests` writes it. */
+export function deployedAddressOf(
+  operatorName: string,
+  { namespace = defaultNamespaceOf(operatorName), url }: { namespace?: string; url?: string } = {},
+): WebhookAddress {
+  return url === undefined ? { serviceName: webhookNames(operatorName).service, namespace } : { url, namespace };
 }
 
 export function pathOf({ type, name }: Admission): string {
@@ -98,8 +112,18 @@ function namespaceSelectorFor(
 ): LabelSelector | undefined {
   const matchExpressions: LabelSelectorRequirement[] = [...(namespaceSelector?.matchExpressions ?? [])];
   if (namespaces) matchExpressions.push({ key: namespaceLabel, operator: "In", values: namespaces });
-  if (home && !namespaceSelector && kind.namespaced && groupsNeededToStart.includes(kind.group)) {
-    matchExpressions.push({ key: namespaceLabel, operator: "NotIn", values: [home] });
+  if (kind.namespaced && !picksNamespaces(namespaceSelector)) {
+    const isKubernetesOwn = !kind.group.includes(".") || kind.group.endsWith(".k8s.io");
+    const spared = new Set(isKubernetesOwn && !namespaces ? systemNamespaces : []);
+    if (home && groupsNeededToStart.includes(kind.group)) spared.add(home);
+    if (spared.size > 0) matchExpressions.push({ key: namespaceLabel, operator: "NotIn", values: [...spared] });
   }
   return matchExpressions.length > 0 ? { matchExpressions } : undefined;
+}
+
+/** The empty selector asks for all. One that only rules some out would take in the system's by oversight. */
+function picksNamespaces(selector: LabelSelector | undefined): boolean {
+  const requirements = selector?.matchExpressions;
+  if (!requirements) return false;
+  return requirements.length === 0 || requirements.some(({ operator }) => operator === "In" || operator === "Exists");
 }

@@ -1,6 +1,12 @@
-export { type WebhookAddress, webhookConfigurations, webhookNames } from "./configurations.js";
+export {
+  defaultNamespaceOf,
+  deployedAddressOf,
+  type WebhookAddress,
+  webhookConfigurations,
+  webhookNames,
+} from "./configurations.js";
 export { checkWebhooks, convert, mutate, validate } from "./declare.js";
-export { removeLocalWebhooks } from "./local.js";
+export { removeLocalWebhooks, requireConversions } from "./local.js";
 export { webhookRights } from "./rights.js";
 export { hostOf, serveWebhooks, type WebhookOptions } from "./serve.js";
 export { type ApiServiceCertificateOptions, keepApiServiceCertificate } from "./trust/api-service.js";

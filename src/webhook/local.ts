@@ -4,7 +4,7 @@ import { Client } from "../client/index.js";
 import { CustomResourceDefinition, RuntimeClass } from "../kinds/index.js";
 import { sleep } from "../runtime/index.js";
 import type { Services } from "./admission.js";
-import { configurationKinds, entryFor, pathOf, webhookConfigurations } from "./configurations.js";
+import { configurationKinds, deployedAddressOf, entryFor, pathOf, webhookConfigurations } from "./configurations.js";
 import { mutate, validate } from "./declare.js";
 import type { Route } from "./server.js";
 import type { Admission, Webhook } from "./types.js";
@@ -18,6 +18,22 @@ const labels = { "trimtab.dev/local": "true" };
 export async function removeLocalWebhooks(client: Client): Promise<void> {
   for (const kind of Object.values(configurationKinds)) {
     await client.deleteCollection(kind, { labelSelector: { matchLabels: labels } });
+  }
+}
+
+/**
+ * Makes each installed CRD with several versions name a conversion webhook, so that until the operator runs, a write in
+ * another version is refused and not stripped of its fields. One that names a webhook is left as it is.
+ */
+export async function requireConversions(
+  client: Client,
+  { name, webhooks }: { readonly name: string; readonly webhooks: readonly Webhook[] },
+): Promise<void> {
+  for (const versioned of versionedKinds(webhooks)) {
+    const { spec } = await client.get(CustomResourceDefinition, versioned.crdName);
+    if (spec.conversion?.webhook) continue;
+    const value = conversionFor(versioned, deployedAddressOf(name));
+    await client.patch(CustomResourceDefinition, versioned.crdName, [{ op: "add", path: "/spec/conversion", value }]);
   }
 }
 

@@ -3,7 +3,7 @@ import type { Client } from "../../client/index.js";
 import { CustomResourceDefinition } from "../../kinds/index.js";
 import { installCrds } from "../../local/index.js";
 import { crdsOf, type Operator } from "../../manager/index.js";
-import type { Crd } from "../../webhook/index.js";
+import { type Crd, requireConversions } from "../../webhook/index.js";
 import type { Stage } from "./stage.js";
 
 /** Installs an operator's new and changed CRDs. They are tried first, so that one which is refused keeps all out. */
@@ -14,6 +14,7 @@ export async function updateCrds(stage: Stage, operator: Operator): Promise<void
     stage.admin,
     crds.filter((_, position) => due[position]),
   );
+  await requireConversions(stage.admin, operator);
 }
 
 async function isDue({ admin, local }: Stage, crd: Crd): Promise<boolean> {

@@ -1,8 +1,14 @@
-import type { Kind, KubeObject } from "../../api/index.js";
+import { jsonEqual, type Kind, type KubeObject } from "../../api/index.js";
 import type { Client, JsonPatch } from "../../client/index.js";
 import { APIService, CustomResourceDefinition, type MutatingWebhookConfiguration } from "../../kinds/index.js";
 import type { Logger } from "../../runtime/index.js";
-import { configurationKinds, type WebhookAddress, webhookNames } from "../configurations.js";
+import {
+  clientConfigFor,
+  configurationKinds,
+  deployedAddressOf,
+  type WebhookAddress,
+  webhookNames,
+} from "../configurations.js";
 import type { Webhook } from "../types.js";
 import { conversionFor, type VersionedKind, versionedKinds } from "../versions.js";
 import { certificatesIn } from "./chain.js";
@@ -12,6 +18,8 @@ interface Holder {
   readonly kind: Kind;
   readonly name: string;
   readonly versioned?: VersionedKind;
+  /** The address that `trimtab crds` gives a CRD when it is told none. */
+  readonly assumed?: WebhookAddress;
 }
 
 /** One `caBundle` field. */
@@ -39,6 +47,7 @@ export function holdersOf(operatorName: string, webhooks: readonly Webhook[]): H
       kind: CustomResourceDefinition,
       name: versioned.crdName,
       versioned,
+      assumed: deployedAddressOf(operatorName),
     })),
   ];
 }
@@ -76,7 +85,7 @@ export class Bundles {
   }
 
   async #find(client: Client, holder: Holder): Promise<{ kind: Kind; object: KubeObject; slots: Slot[] }[]> {
-    const { kind, name, versioned } = holder;
+    const { kind, name, versioned, assumed } = holder;
     const object = await client.find(kind, name);
     // An APIService is made by its own server, once that has a certificate.
     if (kind === APIService) {
@@ -90,16 +99,21 @@ export class Bundles {
     }
     this.#missing.delete(holder);
     const slots = versioned
-      ? [this.#conversionSlot(object as CustomResourceDefinition, versioned)]
+      ? [this.#conversionSlot(object as CustomResourceDefinition, versioned, assumed)]
       : ((object as MutatingWebhookConfiguration).webhooks ?? []).map(({ clientConfig }, position) =>
           slotAt(`/webhooks/${position}/clientConfig`, clientConfig.caBundle),
         );
     return [{ kind, object, slots }];
   }
 
-  #conversionSlot({ spec }: CustomResourceDefinition, versioned: VersionedKind): Slot {
+  #conversionSlot({ spec }: CustomResourceDefinition, versioned: VersionedKind, assumed = this.address): Slot {
     const clientConfig = spec.conversion?.webhook?.clientConfig;
-    if (clientConfig) return slotAt("/spec/conversion/webhook/clientConfig", clientConfig.caBundle);
+    const names = (address: WebhookAddress): boolean =>
+      jsonEqual(clientConfig?.service, clientConfigFor(address, versioned.path).service);
+    // An address that someone chose is kept. One that was only assumed gives way to ours.
+    if (clientConfig && (names(this.address) || !names(assumed))) {
+      return slotAt("/spec/conversion/webhook/clientConfig", clientConfig.caBundle);
+    }
     const slot = slotAt("/spec/conversion/webhook/clientConfig", undefined);
     const value = conversionFor(versioned, this.address);
     return { ...slot, set: (caBundle) => [{ op: "add", path: "/spec/conversion", value }, ...slot.set(caBundle)] };

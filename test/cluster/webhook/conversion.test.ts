@@ -26,18 +26,24 @@ const siteOperator = operator({ name: unique("sites"), controllers: [sites], web
 let cluster: TestCluster;
 let space: TestNamespace;
 let running: RunningOperator;
+let beforeTheRun: unknown;
 const run = () => cluster.run(siteOperator, { namespaces: [space.name] });
 
 beforeAll(async () => {
   cluster = await connectCluster({ kubeconfig: inject("controlPlane").kubeconfig, crds: [siteOperator] });
   space = await cluster.namespace("convert");
   await space.client.apply(V2, { metadata: { name: "early" }, spec: { hosts: ["early.example.com"] } });
+  beforeTheRun = await space.client.create(V1, { metadata: { name: "old" }, spec: { host: "a" } }).catch(String);
   running = await run();
 });
 afterAll(async () => {
   // With its webhook gone, the kind would fail anyone who lists every kind.
   await cluster.client.delete(CustomResourceDefinition, crdName);
   await cluster.stop();
+});
+
+test("a write in another version is refused before the operator has run", () => {
+  expect(beforeTheRun).toMatch(/conversion webhook .* failed/);
 });
 
 test("an operator whose watched kind needs its own conversion webhook starts, and status is converted", async () => {

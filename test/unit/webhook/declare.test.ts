@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { ConfigError, controller, convert, defineKind, mutate, operator, validate } from "../../../src/index.js";
-import { Pod, Secret } from "../../../src/kinds/index.js";
+import { Job, Pod, Secret } from "../../../src/kinds/index.js";
 import { crdsOf } from "../../../src/manager/index.js";
 import { webhookConfigurations, webhookNames, webhookRights } from "../../../src/webhook/index.js";
 
@@ -84,13 +84,34 @@ test("the stored names stay as they are", () => {
   ]);
 });
 
-test("a webhook cannot keep its own operator from starting, unless it chooses its namespaces itself", () => {
-  const webhooks = [validate(Pod, nothing), validate(Secret, nothing, { namespaceSelector: "" })];
-  expect(webhookConfigurations("shop", webhooks, address)[0]?.webhooks.map((hook) => hook.namespaceSelector)).toEqual([
-    { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "NotIn", values: ["home"] }] },
+const inNames = (operator: string, ...values: string[]) => ({ key: "kubernetes.io/metadata.name", operator, values });
+const system = ["kube-node-lease", "kube-public", "kube-system"];
+
+test.each([
+  ["Pods", validate(Pod, nothing), undefined, [inNames("NotIn", ...system, "home")]],
+  ["Jobs", validate(Job, nothing), undefined, [inNames("NotIn", ...system)]],
+  ["a custom kind", validate(V1, nothing), undefined, undefined],
+  ["the empty selector", validate(Secret, nothing, { namespaceSelector: "" }), undefined, undefined],
+  [
+    "a selector that only rules out",
+    validate(Pod, nothing, { namespaceSelector: "!exempt" }),
     undefined,
-  ]);
-});
+    [{ key: "exempt", operator: "DoesNotExist" }, inNames("NotIn", ...system, "home")],
+  ],
+  [
+    "a selector that names one",
+    validate(Pod, nothing, { namespaceSelector: "kubernetes.io/metadata.name=kube-system" }),
+    undefined,
+    [inNames("In", "kube-system")],
+  ],
+  ["--namespaces", validate(Pod, nothing), ["kube-system"], [inNames("In", "kube-system"), inNames("NotIn", "home")]],
+])(
+  "a webhook spares the namespaces of the system and of its operator unless they are named: %s",
+  (_, webhook, namespaces, expected) => {
+    const [configuration] = webhookConfigurations("shop", [webhook], address, namespaces);
+    expect(configuration?.webhooks[0]?.namespaceSelector?.matchExpressions).toEqual(expected);
+  },
+);
 
 test("every right is for one named object", () => {
   const { namespace, cluster } = webhookRights("shop", [validate(Pod, nothing), convert(V2, V1, same)]);
