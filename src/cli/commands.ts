@@ -7,6 +7,7 @@ import { addControllerManager } from "./controller-manager/index.js";
 import { addCrds } from "./crds.js";
 import { addDev } from "./dev/index.js";
 import { addFleet } from "./fleet.js";
+import { addImage } from "./image.js";
 import { addKarmada } from "./karmada.js";
 import { addManifests } from "./manifests.js";
 import { addNew } from "./new.js";
@@ -26,6 +27,7 @@ export function addCommands(program: Command): void {
     addDev,
     addRun,
     addBuild,
+    addImage,
     addManifests,
     addCrds,
     addTypes,

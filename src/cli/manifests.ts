@@ -8,6 +8,7 @@ import { booleanFlag, integerFlag } from "./flag-types.js";
 interface ManifestFlags extends ManifestOptions {
   out: string;
   check?: boolean;
+  moveSetup?: boolean;
 }
 
 export function addManifests(program: Command): void {
@@ -15,11 +16,19 @@ export function addManifests(program: Command): void {
     .command("manifests")
     .description("write all that installs an operator: CRDs, RBAC, a Deployment and webhooks")
     .argument("<entry>", "a .ts or .mjs module whose default export is an operator")
-    .requiredOption("--image <image>", "the image that holds what `trimtab build` wrote")
+    .requiredOption(
+      "--image <image>",
+      "the image that holds what `trimtab build` wrote; the digest in OUT/image.lock is added",
+    )
     .option("--namespace <name>", "where it runs; default: OPERATOR-system")
     .option("--out <dir>", "where the folders go", "deploy");
   booleanFlag(command, "--helm", "write a chart, not a kustomize folder");
   booleanFlag(command, "--karmada", "write karmada/ for a hub, and host/ for the cluster that runs the pods");
+  booleanFlag(
+    command,
+    "--move-setup",
+    "move the namespace and the CRDs out of the operator's folder, once that was applied with their no-prune annotations",
+  );
   booleanFlag(command, "--check", "write nothing, and fail if a file is out of date");
   booleanFlag(
     command,
@@ -40,23 +49,25 @@ export function addManifests(program: Command): void {
     .action(writeManifests);
 }
 
-async function writeManifests(entry: string, { out, check, ...options }: ManifestFlags): Promise<void> {
+async function writeManifests(entry: string, { out, check, moveSetup, ...options }: ManifestFlags): Promise<void> {
   if (!out) throw new ConfigError("--out is empty; give a folder, such as deploy");
-  const { accessWarnings, applyChanges, changesIn, foldersFor, installNeeds, installSteps, planFor } = await import(
-    "../deploy/index.js"
-  );
-  const plan = planFor(await loadOperator(entry), options);
-  const folders = await foldersFor(plan);
-  const changes = await changesIn(out, folders);
-  for (const warning of accessWarnings(plan.operator)) console.error(`Warning: ${warning}`);
+  const deploy = await import("../deploy/index.js");
+  const image = await deploy.pinnedImage(options.image, out);
+  const plan = deploy.planFor(await loadOperator(entry), { ...options, image });
+  const unmoved = await deploy.unmovedIn(out, deploy.installFoldersOf(plan), moveSetup);
+  const folders = await deploy.foldersFor(plan, unmoved);
+  const changes = await deploy.changesIn(out, folders);
+  for (const warning of [...deploy.accessWarnings(plan.operator), ...deploy.moveAdvice(out, unmoved)]) {
+    console.error(`Warning: ${warning}`);
+  }
   if (check && changes.length > 0) {
     const problems = changes.map(({ path, problem }) => `${join(out, path)} is ${problem}`);
     throw new ConfigError(`${problems.join(", ")}; run this again without --check`);
   }
   if (check) return console.log(`${out} is up to date`);
-  await applyChanges(out, changes);
+  await deploy.applyChanges(out, changes);
   for (const { path, text } of changes) console.log(`${text === undefined ? "removed" : "wrote"} ${join(out, path)}`);
-  const steps = installSteps(plan, out, folders).map((step) => `\n  ${step}`);
+  const steps = deploy.installSteps(plan, out, folders).map((step) => `\n  ${step}`);
   console.log(`${changes.length > 0 ? "\n" : `${out} is up to date. `}To install it:${steps.join("")}`);
-  for (const need of await installNeeds(plan)) console.log(need);
+  for (const need of await deploy.installNeeds(plan)) console.log(need);
 }

@@ -1,4 +1,5 @@
-FROM node:24-slim AS build
+# The built file runs on any platform, so this stage needs no emulation.
+FROM --platform=$BUILDPLATFORM node:24-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json ./
 COPY vendor vendor

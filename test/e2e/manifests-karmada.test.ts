@@ -33,7 +33,7 @@ async function deploy(entry: string, name: string) {
   const { server } = await hub.client.address();
   for (const step of steps) {
     const line = step
-      .replace("npx trimtab", `node '${process.cwd()}/dist/cli/main.js'`)
+      .replace("npx --no-install trimtab", `node '${process.cwd()}/dist/cli/main.js'`)
       .replace("HUB_URL_FROM_A_POD", server)
       .replace(/\bHUB\b/, hub.kubeconfig)
       .replace(/\bHOST\b/, host.kubeconfig);

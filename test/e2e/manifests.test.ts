@@ -1,7 +1,8 @@
+import { execFileSync } from "node:child_process";
 import { readFile, writeFile } from "node:fs/promises";
 import { get } from "node:https";
 import { dirname, join } from "node:path";
-import { afterAll, beforeAll, expect, it } from "vitest";
+import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { VirtualService } from "../../examples/virtual-service/kind.js";
 import { Website } from "../../examples/website/operator.js";
 import { findCondition } from "../../src/index.js";
@@ -12,6 +13,7 @@ import {
   Deployment,
   Event,
   Namespace,
+  Pod,
   type PolicyRule,
   RoleBinding,
   Secret,
@@ -26,6 +28,7 @@ import { awkward, description } from "./manifests/awkward.js";
 import { Note, OldNote } from "./manifests/everything.js";
 import {
   build,
+  environmentOf,
   expectAdmitted,
   expectNoneRefused,
   generate,
@@ -93,6 +96,32 @@ it.each([
   expect((await cluster.client.get(Deployment, name, { namespace: name })).status?.availableReplicas).toBeGreaterThan(
     0,
   );
+});
+
+it("the heap may grow to the pod's memory limit, also to one from an overlay", async () => {
+  const { out } = await generate("examples/website/operator.ts", "heap");
+  const [{ spec }] = objectsIn(await readFile(join(out, "default/deployment.yaml"), "utf8"));
+  const [container] = spec.template.spec.containers;
+  for (const memory of [512, 8192]) {
+    const env = environmentOf({ ...container, resources: { limits: { memory: `${memory}Mi` } } });
+    const limit = execFileSync(
+      process.execPath,
+      ["--max-semi-space-size=2", "-p", "v8.getHeapStatistics().heap_size_limit"],
+      { env },
+    );
+    expect(Number(limit) / 2 ** 20 - memory).toSatisfy((young: number) => young >= 0 && young < 16);
+  }
+});
+
+it("validate(Pod) lets kube-system start pods while its operator is down", async () => {
+  const { out, steps } = await generate(fixture("pod-guard"), "guard");
+  for (const step of steps) await shell(step, out, cluster.kubeconfig);
+  onTestFinished(async () => void (await shell("kubectl delete -k default", out, cluster.kubeconfig)));
+  const spec = { containers: [{ name: "a", image: "a" }] };
+  const create = (namespace: string) =>
+    cluster.client.create(Pod, { metadata: { name: "a", namespace }, spec }, { dryRun: true });
+  await expect.poll(() => create("default").catch(String)).toContain("failed calling webhook");
+  await create("kube-system");
 });
 
 it("the cert-check example warns with only its account's token", async () => {
@@ -185,7 +214,7 @@ it("grants all that is sent, and nothing that is not needed", async () => {
   await expect.poll(unsent).toEqual(["create configmaps", "create secrets", "update notes/finalizers"]);
 
   // A second install keeps the authority that the operator published.
-  await shell(steps[0] ?? "", out, cluster.kubeconfig);
+  for (const step of steps) await shell(step, out, cluster.kubeconfig);
   const { webhooks } = await client.get(ValidatingWebhookConfiguration, "everything");
   const { data } = await client.get(Secret, "everything-webhook-cert", { namespace: "everything" });
   expect(webhooks?.[0]?.clientConfig.caBundle).toBe(data?.["ca.crt"]);
@@ -240,7 +269,7 @@ it("installs a CRD of over 256 KiB and awkward text, by the command that it prin
   const { out, steps } = await generate(fixture("awkward"), "1e3", "--image", image);
   for (const step of steps) await shell(step, out, cluster.kubeconfig);
   await expectAwkwardText("1e3");
-  await shell("kubectl delete -f default/webhooks.yaml -f default/crds", out, cluster.kubeconfig);
+  await shell("kubectl delete -f default/webhooks.yaml -f setup/crds", out, cluster.kubeconfig);
 });
 
 it.skipIf(lacks("helm"))("installs the same with Helm, takes values, and leaves CRDs on uninstall", async () => {
@@ -277,7 +306,7 @@ it.skipIf(lacks("helm"))("installs the same with Helm, takes values, and leaves 
   const container = {
     image: `example.com/other:1@${values.image.digest}`,
     args: expect.arrayContaining(["--leader-elect", "--log-level=debug"]),
-    env: values.extraEnv,
+    env: [{ name: "MEMORY_LIMIT_MIB" }, { name: "NODE_OPTIONS" }, ...values.extraEnv],
     volumeMounts: [{ name: "settings" }, ...values.extraVolumeMounts],
   };
   const { tolerations, priorityClassName } = values;
@@ -295,9 +324,9 @@ it.skipIf(lacks("helm"))("installs the same with Helm, takes values, and leaves 
 });
 
 it.skipIf(lacks("helm") || lacks("kustomize")).each([
-  ["default", []],
-  ["host", ["--karmada"]],
-])("kustomize builds from %s what Helm renders", async (folder, flags) => {
+  ["default", "setup", []],
+  ["host", "host-setup", ["--karmada"]],
+])("kustomize builds from %s what Helm renders", async (folder, setup, flags) => {
   const [{ out }, chart] = await Promise.all([
     generate(fixture("everything"), "shop", ...flags),
     generate(fixture("everything"), "shop", ...flags, "--helm"),
@@ -313,9 +342,8 @@ it.skipIf(lacks("helm") || lacks("kustomize")).each([
       .map((object) => [`${object.kind} ${object.metadata.namespace} ${object.metadata.name}`, object]);
   await shell("helm lint --strict chart", chart.out);
   const rendered = await shell("helm template release chart --namespace shop", chart.out);
-  expect(Object.fromEntries(comparable(rendered))).toEqual(
-    Object.fromEntries(comparable(await shell(`kustomize build ${folder}`, out))),
-  );
+  const built = await shell(`kustomize build ${setup} && echo --- && kustomize build ${folder}`, out);
+  expect(Object.fromEntries(comparable(rendered))).toEqual(Object.fromEntries(comparable(built)));
   if (flags.length > 0)
     expect(await shell("kustomize build karmada", out)).toContain("url: https://everything-webhook.shop.svc/");
 });

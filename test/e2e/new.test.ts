@@ -1,9 +1,12 @@
 import { execFile, spawnSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { Deployment, Node } from "../../src/kinds/index.js";
+import { findBinaries } from "../../src/local/binaries/find.js";
+import { startCluster } from "../../src/testing/index.js";
 import { root } from "../cluster/cli/support.js";
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "trimtab-new-")));
@@ -83,6 +86,50 @@ test("a new project in a folder with an awkward name passes its checks, and its 
 
   expect(read(project, "Dockerfile")).toMatch(/^USER 65532\b/m);
   expect(await run(scratch, ...(await imageOf(project)), "--help")).toContain("--leader-elect");
+});
+
+/** Stands in for Docker and a registry: it notes its arguments, and reports a digest of the operator's source. */
+const docker = `#!/usr/bin/env node
+const { appendFileSync, readFileSync, writeFileSync } = require("node:fs");
+const args = process.argv.slice(2);
+appendFileSync(__filename + ".log", args.join(" ") + "\\n");
+const digest = require("node:crypto").createHash("sha256").update(readFileSync("src/operator.ts")).digest("hex");
+writeFileSync(args[args.indexOf("--metadata-file") + 1], JSON.stringify({ "containerimage.digest": "sha256:" + digest }));
+`;
+
+test("a second npm run deploy with the same tag rolls the pods, with an image for the cluster's nodes", async () => {
+  const [project, tools] = [join(scratch, "twice"), join(scratch, "tools")];
+  const [cluster] = await Promise.all([startCluster({ nodes: 0 }), run(scratch, trimtab, "new", project)]);
+  onTestFinished(() => cluster.stop());
+  mkdirSync(tools);
+  writeFileSync(join(tools, "docker"), docker, { mode: 0o755 });
+  const variables = [
+    `PATH=${tools}:${(await findBinaries()).directory}:${env.PATH}`,
+    `KUBECONFIG=${cluster.kubeconfig}`,
+  ];
+  const deploy = async () => {
+    await run(project, "env", ...variables, "npm", "run", "deploy");
+    const { spec } = await cluster.client.get(Deployment, "twice-operator", { namespace: "twice-operator" });
+    return spec.template.spec.containers[0].image;
+  };
+  await expect(deploy()).rejects.toThrow(/the cluster has no Linux nodes.*--platform/);
+  for (const [os, arch] of [
+    ["linux", "arm64"],
+    ["windows", "amd64"],
+  ]) {
+    await cluster.client.create(Node, {
+      metadata: { name: os, labels: { "kubernetes.io/os": os, "kubernetes.io/arch": arch } },
+    });
+  }
+
+  const first = await deploy();
+  expect(first).toMatch(/^registry\.example\.com\/twice-operator:0\.1\.0@sha256:\w{64}$/);
+  expect(read(tools, "docker.log")).toContain(
+    "build --push --platform linux/arm64 --tag registry.example.com/twice-operator:0.1.0 ",
+  );
+  writeFileSync(join(project, "src/operator.ts"), "console.log();\n", { flag: "a" });
+  expect(await deploy()).not.toBe(first);
+  expect(await run(project, "npm", "run", "manifests", "--", "--check")).toContain("up to date");
 });
 
 test("a --karmada project that is installed later, from a tarball, passes its checks on a fleet", async () => {

@@ -43,6 +43,12 @@ test("every relative link leads to a file, and to a heading in it", () => {
   expect(broken.map(({ page, link }) => `${page}: ${link}`)).toEqual([]);
 });
 
+test("no page has npx fetch trimtab, which is not our name on npm", () => {
+  const all = [...pages, ...["templates/project", "templates/karmada"].flatMap(pagesIn)];
+  const unguarded = /\bnpx (?!--no-install |--package \.\/)(\S+ )?trimtab\b/;
+  expect(all.filter((page) => unguarded.test(read(page)))).toEqual([]);
+});
+
 test("every test that a page names is there", () => {
   const named = pages.flatMap((page) =>
     Array.from(read(page).matchAll(/(?<=[` ])test\/[\w./-]*\w/g), ([path]) => ({ page, path })),

@@ -3,13 +3,29 @@ import { ConfigMap, type PodSpec } from "../../kinds/index.js";
 import { objectsOf, type Parts, type Resource } from "./objects.js";
 import { hubParts } from "./parts.js";
 import type { Plan } from "./plan.js";
+import { heapEnv } from "./pods.js";
 import { renewalOf, renewalPodOf } from "./renewal.js";
+import { noPrune } from "./setup.js";
 import { Template, verbatim } from "./template.js";
 import { splitImage, valuesOf } from "./values.js";
 import { deploymentOf, operatorPodOf, selectorOf, servicesOf } from "./workload.js";
 
+const asData = (value: object): string => JSON.stringify(JSON.stringify(value));
+
 const helpers = `{{- define "operator.image" -}}
 {{ .repository }}{{ with .tag }}:{{ . }}{{ end }}{{ with .digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{- /* A variable in extraEnv replaces the chart's own of that name. */}}
+{{- define "operator.env" -}}
+{{- $extra := .Values.extraEnv | default list }}
+{{- $names := list }}
+{{- range $extra }}{{ $names = append $names .name }}{{ end }}
+{{- $own := list }}
+{{- range fromJsonArray ${asData(heapEnv)} }}
+{{- if not (has .name $names) }}{{ $own = append $own . }}{{ end }}
+{{- end }}
+{{- concat $own $extra | toJson }}
 {{- end }}
 `;
 
@@ -19,7 +35,7 @@ const switches = { "crds/": "crds.enabled", "account.": "serviceAccount.create",
 const annotationValues: Record<string, string> = {
   ServiceAccount: "(.Values.serviceAccount).annotations",
   // CRDs are templates, since Helm never upgrades a chart's crds/ folder. So an uninstall has to be told to spare them.
-  CustomResourceDefinition: 'ternary (dict "helm.sh/resource-policy" "keep") dict .Values.crds.keep',
+  CustomResourceDefinition: `ternary (fromJson ${asData({ "helm.sh/resource-policy": "keep", ...noPrune })}) dict .Values.crds.keep`,
 };
 
 /** The files of a Helm chart, by their paths in it. With Karmada it holds only what the host needs. */
@@ -92,7 +108,7 @@ function podTemplateOf(plan: Plan, template: Template): object {
   const spec = placed(pod, template, {
     args: extended(container?.args, `--config=${mount.mountPath}/config.yaml`, ".Values.extraArgs"),
     resources: field(".Values.resources"),
-    env: field(".Values.extraEnv"),
+    env: field('include "operator.env" . | fromJsonArray'),
     volumeMounts: extended(container?.volumeMounts, mount, ".Values.extraVolumeMounts"),
   });
   // The file is read once, so a change has to roll the pods.

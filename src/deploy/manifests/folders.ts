@@ -2,20 +2,34 @@ import { formatYaml } from "../../client/index.js";
 import { memberAccessFor } from "./access.js";
 import { chartOf } from "./chart.js";
 import type { Parts } from "./objects.js";
+import type { Folders } from "./output.js";
 import { hostParts, hubParts, namespacePart } from "./parts.js";
 import type { Plan } from "./plan.js";
+import { type InstallFolder, isSetup, protectedParts, setupFolders, type Unmoved } from "./setup.js";
 
-/** Texts by their paths in a folder, and folders by name. One with no files is to be empty. */
-export type Folders = Record<string, Record<string, string>>;
+const partsOf: Record<InstallFolder, (plan: Plan) => Parts> = {
+  default: (plan) => ({ ...hubParts(plan), ...hostParts(plan) }),
+  karmada: hubParts,
+  host: hostParts,
+};
 
-export async function foldersFor(plan: Plan): Promise<Folders> {
+/** The kustomize folders that install the operator. A chart takes the place of the one with the pods. */
+export function installFoldersOf({ karmada, helm }: Plan): InstallFolder[] {
+  if (karmada) return helm ? ["karmada"] : ["karmada", "host"];
+  return helm ? [] : ["default"];
+}
+
+export async function foldersFor(plan: Plan, unmoved: Unmoved = {}): Promise<Folders> {
+  const folders: Folders = {};
+  for (const name of installFoldersOf(plan)) {
+    const parts = Object.entries({ ...namespacePart(plan), ...partsOf[name](plan) });
+    const setup = protectedParts(Object.fromEntries(parts.filter(([path]) => isSetup(path))), unmoved[name]);
+    const own = Object.fromEntries(parts.filter(([path]) => !isSetup(path)));
+    folders[setupFolders[name]] = await kustomization(unmoved[name] ? {} : setup);
+    folders[name] = await kustomization(unmoved[name] ? { ...setup, ...own } : own);
+  }
   const members = await kustomization({ "rbac.yaml": memberAccessFor(plan.operator, plan) });
-  const inNamespace = (parts: Parts): Promise<Record<string, string>> =>
-    kustomization({ ...namespacePart(plan), ...parts });
-  const hub = plan.karmada && { karmada: await inNamespace(hubParts(plan)) };
-  if (plan.helm) return { ...hub, members, chart: await chartOf(plan) };
-  if (hub) return { ...hub, members, host: await inNamespace(hostParts(plan)) };
-  return { members, default: await inNamespace({ ...hubParts(plan), ...hostParts(plan) }) };
+  return { ...folders, members, ...(plan.helm && { chart: await chartOf(plan) }) };
 }
 
 async function kustomization(parts: Parts): Promise<Record<string, string>> {

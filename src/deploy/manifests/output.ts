@@ -1,7 +1,9 @@
 import { lstat, mkdir, readdir, readFile, rm, rmdir, writeFile } from "node:fs/promises";
 import { dirname, join, posix, sep } from "node:path";
 import { ConfigError, messageOf } from "../../api/index.js";
-import type { Folders } from "./folders.js";
+
+/** Texts by their paths in a folder, and folders by name. One with no files is to be empty. */
+export type Folders = Record<string, Record<string, string>>;
 
 /** A file that is not as it should be. One with no text is to go. */
 export interface Change {
@@ -21,8 +23,7 @@ function markOf(path: string): string {
 export async function changesIn(out: string, folders: Folders): Promise<Change[]> {
   const changes: Change[] = [];
   for (const [folder, files] of Object.entries(folders)) {
-    const present = await orIfMissing(readdir(join(out, folder), { recursive: true }), []);
-    const names = new Set([...Object.keys(files), ...present.map((name) => name.split(sep).join("/")).sort()]);
+    const names = new Set([...Object.keys(files), ...(await namesIn(join(out, folder)))]);
     for (const name of names) {
       const path = posix.join(folder, name);
       const text = Object.hasOwn(files, name) ? markOf(path) + files[name] : undefined;
@@ -40,6 +41,21 @@ export async function changesIn(out: string, folders: Folders): Promise<Change[]
     }
   }
   return changes;
+}
+
+/** The texts of our own files in one folder, by their paths in it. */
+export async function generatedIn(out: string, folder: string): Promise<Map<string, string>> {
+  const files = new Map<string, string>();
+  for (const name of await namesIn(join(out, folder))) {
+    const text = await read(join(out, folder, name));
+    if (text?.startsWith(markOf(posix.join(folder, name)))) files.set(name, text);
+  }
+  return files;
+}
+
+async function namesIn(folder: string): Promise<string[]> {
+  const names = await orIfMissing(readdir(folder, { recursive: true }), []);
+  return names.map((name) => name.split(sep).join("/")).sort();
 }
 
 export async function applyChanges(out: string, changes: readonly Change[]): Promise<void> {

@@ -1,7 +1,13 @@
 import { ConfigError } from "../../api/index.js";
 import { checkName } from "../../controller/index.js";
 import { checkShards, type Operator } from "../../manager/index.js";
-import { hostOf, type WebhookAddress, webhookNames } from "../../webhook/index.js";
+import {
+  defaultNamespaceOf,
+  deployedAddressOf,
+  hostOf,
+  type WebhookAddress,
+  webhookNames,
+} from "../../webhook/index.js";
 import type { AccessOptions } from "./access.js";
 
 /** The flags of `trimtab manifests`. */
@@ -26,7 +32,7 @@ export interface Plan extends ManifestOptions, AccessOptions {
 
 export function planFor(operator: Operator, options: ManifestOptions): Plan {
   const { name, webhooks } = operator;
-  const { image, karmada = false, namespace = `${name.slice(0, 56)}-system`, shards = 0 } = options;
+  const { image, karmada = false, namespace = defaultNamespaceOf(name), shards = 0 } = options;
   // A webhook that is down refuses writes, and shards need someone to share with.
   const { replicas = webhooks.length > 0 || shards > 0 ? 2 : 1 } = options;
   // Scrapers have the host's tokens, and the guard could only ask the hub about them.
@@ -52,5 +58,5 @@ export function planFor(operator: Operator, options: ManifestOptions): Plan {
 }
 
 export function webhookAddressOf({ operator, namespace, webhookUrl: url }: Plan): WebhookAddress {
-  return url === undefined ? { serviceName: webhookNames(operator.name).service, namespace } : { url, namespace };
+  return deployedAddressOf(operator.name, { namespace, url });
 }

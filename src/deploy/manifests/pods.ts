@@ -1,5 +1,5 @@
 import { kubeconfigKey } from "../../karmada/index.js";
-import type { Container, PodSpec } from "../../kinds/index.js";
+import type { Container, EnvVar, PodSpec } from "../../kinds/index.js";
 import { nameWith } from "./objects.js";
 import type { Plan } from "./plan.js";
 
@@ -8,6 +8,12 @@ export const hubKubeconfigFlag = `--kubeconfig=${mountPath}/${kubeconfigKey}`;
 
 /** There is no CPU limit, since throttling can cost the leader its Lease. */
 export const resources = { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } };
+
+/** By itself V8 stops its heap at half of a container's limit. The kubelet fills this in, so it follows an overlay's limit too. */
+export const heapEnv: readonly EnvVar[] = [
+  { name: "MEMORY_LIMIT_MIB", valueFrom: { resourceFieldRef: { resource: "limits.memory", divisor: "1Mi" } } },
+  { name: "NODE_OPTIONS", value: "--max-old-space-size=$(MEMORY_LIMIT_MIB)" },
+];
 
 export function kubeconfigSecretOf({ operator }: Plan): string {
   return nameWith(operator.name, "kubeconfig");

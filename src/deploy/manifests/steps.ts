@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
-import type { Folders } from "./folders.js";
+import type { Folders } from "./output.js";
 import type { Plan } from "./plan.js";
 import { kubeconfigSecretOf } from "./pods.js";
 import { accountNameOf } from "./rights.js";
+import { type InstallFolder, setupFolders } from "./setup.js";
 
 const longestRelease = 53;
 
@@ -15,13 +16,19 @@ export function installSteps(plan: Plan, out: string, folders: Folders): string[
     `kubectl apply --server-side -k ${path(folder)}${cluster ? ` --kubeconfig ${cluster}` : ""}`;
   const release = operator.name.slice(0, longestRelease).replace(/-+$/, "");
   const install = `helm upgrade --install ${release} ${path("chart")} --namespace ${namespace} --create-namespace`;
-  const inMembers = Object.keys(folders.members ?? {}).length > 0 ? [apply("members", "EACH_MEMBER")] : [];
-  if (!karmada) return [helm ? install : apply("default"), ...inMembers];
+  const applyIfAny = (folder: string, cluster?: string): string[] =>
+    Object.keys(folders[folder] ?? {}).length > 0 ? [apply(folder, cluster)] : [];
+  const withSetup = (folder: InstallFolder, cluster?: string): string[] => [
+    ...applyIfAny(setupFolders[folder], cluster),
+    apply(folder, cluster),
+  ];
+  const inMembers = applyIfAny("members", "EACH_MEMBER");
+  if (!karmada) return [...(helm ? [install] : withSetup("default")), ...inMembers];
   return [
-    apply("karmada", "HUB"),
+    ...withSetup("karmada", "HUB"),
     ...inMembers,
-    helm ? `${install} --kubeconfig HOST` : apply("host", "HOST"),
-    `npx trimtab karmada kubeconfig --kubeconfig HUB --service-account ${namespace}/${accountNameOf(operator)} --server HUB_URL_FROM_A_POD --host-kubeconfig HOST --secret ${namespace}/${kubeconfigSecretOf(plan)}`,
+    ...(helm ? [`${install} --kubeconfig HOST`] : withSetup("host", "HOST")),
+    `npx --no-install trimtab karmada kubeconfig --kubeconfig HUB --service-account ${namespace}/${accountNameOf(operator)} --server HUB_URL_FROM_A_POD --host-kubeconfig HOST --secret ${namespace}/${kubeconfigSecretOf(plan)}`,
   ];
 }
 

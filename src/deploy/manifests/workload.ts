@@ -2,7 +2,7 @@ import { Deployment, PodDisruptionBudget, type PodSpec, Service } from "../../ki
 import { webhookNames } from "../../webhook/index.js";
 import { labelsOf, nameWith, objectsOf, type Resource } from "./objects.js";
 import type { Plan } from "./plan.js";
-import { hubKubeconfigFlag, podOf } from "./pods.js";
+import { heapEnv, hubKubeconfigFlag, podOf } from "./pods.js";
 import { accountNameOf } from "./rights.js";
 
 const probePort = 8081;
@@ -16,6 +16,7 @@ export function operatorPodOf(plan: Plan): PodSpec {
   const pod = podOf(plan, {
     name: "operator",
     args: flagsOf(plan),
+    env: heapEnv,
     ports: [
       { name: "probes", containerPort: probePort },
       { name: "metrics", containerPort: metricsPortOf(plan) },

@@ -5,8 +5,9 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { parseQuantity } from "../../../src/index.js";
 import { issueKubeconfig } from "../../../src/karmada/index.js";
-import { Deployment, Namespace, Pod, type PodSpec } from "../../../src/kinds/index.js";
+import { type Container, Deployment, Namespace, Pod, type PodSpec } from "../../../src/kinds/index.js";
 import { findBinaries } from "../../../src/local/binaries/find.js";
 import type { TestCluster } from "../../../src/testing/index.js";
 import { runCommand, startNode } from "../../support/command.js";
@@ -68,12 +69,26 @@ export async function kubeconfigFor(cluster: TestCluster, namespace: string, nam
   return path;
 }
 
+/** A container's variables, as the kubelet fills them in. */
+export function environmentOf({ env = [], resources }: Container) {
+  const filled: Record<string, string> = {};
+  for (const { name, value = "", valueFrom: { resourceFieldRef: field } = {} } of env) {
+    const [part, resource] = field?.resource.split(".") ?? [];
+    filled[name] = field
+      ? String(Math.ceil(parseQuantity(resources[part][resource]) / parseQuantity(field.divisor ?? 1)))
+      : value.replace(/\$\((\w+)\)/g, (whole, earlier) => filled[earlier] ?? whole);
+  }
+  return filled;
+}
+
 /** Runs a built file with a pod's arguments. Only the kubeconfig's path and the addresses differ. */
 export function startPod(file: string, pod: PodSpec, kubeconfig: string, more: string[] = []) {
   const args = (pod.containers[0]?.args ?? []).map((arg) =>
     arg.replace("/karmadaconfig/karmada.config", kubeconfig).replace(/=:\d+$/, "=127.0.0.1:0"),
   );
-  return startNode([file, ...args, ...more], { env: { KUBECONFIG: pod.volumes ? undefined : kubeconfig } });
+  return startNode([file, ...args, ...more], {
+    env: { ...environmentOf(pod.containers[0]), KUBECONFIG: pod.volumes ? undefined : kubeconfig },
+  });
 }
 
 export interface Request {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { z } from "zod";
+import { pinnedImage } from "../../../src/deploy/index.js";
 import {
   applyChanges,
   changesIn,
@@ -12,6 +13,7 @@ import {
   installSteps,
   type ManifestOptions,
   planFor,
+  unmovedIn,
 } from "../../../src/deploy/manifests/index.js";
 import { splitImage } from "../../../src/deploy/manifests/values.js";
 import { controller, operator, validate } from "../../../src/index.js";
@@ -117,6 +119,35 @@ it.each([
   await make(join(out, "default/services.yaml"));
   await expect(write(out)).rejects.toThrow("services.yaml was not written by trimtab manifests");
   expect(await readdir(join(out, "default"))).toEqual(["services.yaml"]);
+});
+
+it("keeps a namespace and a kind that were given up in the operator's folder until the move", async () => {
+  const out = await scratch();
+  const file = (kind: string, name: string) => `apiVersion: v1\nkind: ${kind}\nmetadata: { name: ${name} }\n`;
+  const before = {
+    "namespace.yaml": file("Namespace", "old"),
+    "crds/a.io.yaml": file("CustomResourceDefinition", "a.io"),
+  };
+  await applyChanges(out, await changesIn(out, { default: before }));
+  const plan = planFor(plain, { image: "shop:1", namespace: "home" });
+  const staying = await foldersFor(plan, await unmovedIn(out, ["default"]));
+  const objects = Object.keys(before).flatMap((path) => objectsIn(staying.default?.[path]));
+  expect(
+    objects.map(({ metadata }) => [metadata.name, metadata.annotations["kustomize.toolkit.fluxcd.io/prune"]]),
+  ).toEqual(["old", "home", "a.io"].map((name) => [name, "disabled"]));
+  await applyChanges(out, await changesIn(out, staying));
+  expect(await foldersFor(plan, await unmovedIn(out, ["default"]))).toEqual(staying);
+  expect(await foldersFor(plan, await unmovedIn(out, ["default"], true))).toEqual(await folders());
+});
+
+it("names an image by the digest of its last push, and no other image", async () => {
+  const out = await scratch();
+  const pinned = `shop:1@sha256:${"a".repeat(64)}`;
+  expect(await pinnedImage("shop:1", out)).toBe("shop:1");
+  await writeFile(join(out, "image.lock"), `\ufeff${pinned}\r\n`);
+  expect([await pinnedImage("shop:1", out), await pinnedImage("shop:2", out)]).toEqual([pinned, "shop:2"]);
+  await writeFile(join(out, "image.lock"), "<<<<<<< HEAD\n");
+  await expect(pinnedImage("shop:1", out)).rejects.toThrow("image.lock holds no IMAGE@DIGEST");
 });
 
 it("takes a file with a BOM and CRLF for its own, and current", async () => {

@@ -28,14 +28,14 @@ const objectsIn = (files: Record<string, string>) =>
     .filter(({ metadata }) => metadata);
 
 it("names what an operator is deployed as", async () => {
-  const { default: all, members } = await folders();
+  const { default: all, setup, members } = await folders();
+  expect(objectsIn(setup).map(nameOf)).toEqual(["Namespace shop-system"]);
   expect(objectsIn(all).map(nameOf).sort()).toEqual([
     "ClusterRole shop-system:shop",
     "ClusterRole shop-system:shop:metrics-reader",
     "ClusterRoleBinding shop-system:shop",
     "Deployment shop-system/shop",
     "MutatingWebhookConfiguration shop",
-    "Namespace shop-system",
     "PodDisruptionBudget shop-system/shop",
     "Role other/shop-system:shop",
     "Role shop-system/shop",

@@ -1,0 +1,4 @@
+import { operator, validate } from "trimtab";
+import { Pod } from "trimtab/kinds";
+
+export default operator({ name: "pod-guard", webhooks: [validate(Pod, () => {})] });
