@@ -27,6 +27,7 @@ export class Cache {
     const own: InformerListener = {
       changed: (change, initial) => listener.changed(change, initial),
       stateChanged: () => listener.stateChanged(),
+      schemaMayHaveChanged: () => listener.schemaMayHaveChanged?.(),
     };
     for (const informer of informers) {
       informer.listeners.add(own);

@@ -1,7 +1,10 @@
 import {
+  ApiError,
+  compareVersions,
   describeObject,
   ExpiredError,
   joinKey,
+  jsonEqual,
   type Kind,
   type KubeObject,
   keyOf,
@@ -10,15 +13,26 @@ import {
 } from "../api/index.js";
 import {
   type Caller,
+  currentVersion,
   type Decoding,
   followWatch,
   isSecret,
   type ListOptions,
   listObjects,
+  mayBeCustom,
   parseForCache,
   type WatchEvent,
 } from "../client/index.js";
-import { jitteredBackoff, type Logger, linkedAbort, pause } from "../runtime/index.js";
+import * as builtInKinds from "../kinds/index.js";
+import {
+  abortable,
+  type Deferred,
+  deferred,
+  jitteredBackoff,
+  type Logger,
+  linkedAbort,
+  pause,
+} from "../runtime/index.js";
 import { Compactor } from "./compact.js";
 import { Health } from "./health.js";
 import { IndexedObjects } from "./indexes.js";
@@ -30,6 +44,8 @@ export interface InformerListener {
   changed(change: StoreChange, initial: boolean): void;
   /** `synced` or `failure` has changed. */
   stateChanged(): void;
+  /** A custom kind was listed again, as it is after each change to its CRD. */
+  schemaMayHaveChanged?(): void;
 }
 
 /** Part of a kind's objects: one, those of one namespace, or all. */
@@ -38,7 +54,18 @@ export interface Range {
   readonly name?: string;
 }
 
+interface List {
+  readonly objects: KubeObject[];
+  readonly version: string;
+}
+
 const steadyWatch = 10_000;
+/**
+ * For a second or so after a CRD changes, the server goes on with the open watches under the old schema, and then ends
+ * them. It answers 410 only to a watch from before the change, so each watch of a custom kind resumes from that far back.
+ */
+const schemaOverlap = 5000;
+const builtInGroups = new Set(Object.values(builtInKinds).map(({ group }) => group));
 
 /** Keeps a store in step with the server, for one kind and scope in one namespace or all. */
 export class Informer {
@@ -51,7 +78,10 @@ export class Informer {
   readonly #store: Store;
   readonly #compactor: Compactor;
   readonly #health: Health;
+  readonly #custom: boolean;
   #listed = false;
+  /** Resolves when the next list has been swapped in, or has failed. */
+  #nextList: Deferred<void> | undefined;
   #round: AbortController | undefined;
   /** While a list is on its way to a store that has not synced: the catch-ups for which it may be too old. */
   #owed: Range[] | undefined;
@@ -65,6 +95,7 @@ export class Informer {
   ) {
     this.#caller = caller.with({ quiet: scope.quiet });
     this.#log = log;
+    this.#custom = mayBeCustom(kind) && !builtInGroups.has(kind.group);
     this.objects = new IndexedObjects((object, error) => this.#report("an index function", object, error));
     this.#store = new Store(this.objects);
     this.#compactor = new Compactor(scope.select, (object, error) => this.#report("select", object, error));
@@ -109,6 +140,7 @@ export class Informer {
       await pause(clock, jitteredBackoff(failures++, 50, 5000), signal);
     }
     this.#health.close();
+    this.#endWaitForList();
   }
 
   /** Shows an object from a write's reply or a direct read. The store takes the object over. */
@@ -127,8 +159,17 @@ export class Informer {
    * A store that has not synced cannot be read, so it does that later, before it counts as synced.
    */
   async catchUp(range: Range, signal: AbortSignal): Promise<void> {
-    if (this.synced) await this.#read(range, signal);
-    else this.#owed?.push(range);
+    if (!this.synced) return void this.#owed?.push(range);
+    const known = this.#store.version;
+    const list = await this.#read(range, signal);
+    // What a function selects need not be JSON, and may then never compare as equal.
+    const same = typeof this.scope.select === "function" ? () => true : jsonEqual;
+    const contradicts = (object: KubeObject): boolean => this.#store.isContradictedBy(object, list.version, same);
+    if (!wentBack(list.version, known) && !list.objects.some(contradicts)) return this.#record(range, list);
+    this.#nextList ??= deferred();
+    const listed = this.#nextList.promise;
+    this.#startOver();
+    await abortable(listed, signal);
   }
 
   /** For a store that must catch up and cannot: it counts as not synced until it has been listed afresh. */
@@ -153,6 +194,12 @@ export class Informer {
     return this.scope.retain?.(object) === false ? undefined : this.project(object);
   }
 
+  /** Unlike an event or a reply, a list is believed over a copy of the same version. What is equal stays identical. */
+  #admitListed(object: KubeObject): KubeObject | undefined {
+    if (this.scope.retain?.(object) === false) return undefined;
+    return this.#compactor.compact(object, this.#store.get(keyOf(object)));
+  }
+
   #query(namespace: string | undefined): ListOptions & Decoding {
     const { labelSelector, fieldSelector, select } = this.scope;
     return {
@@ -165,16 +212,24 @@ export class Informer {
     };
   }
 
-  async #list(options: Parameters<typeof listObjects>[2]): Promise<{ objects: KubeObject[]; version: string }> {
-    const list = await listObjects(this.#caller, this.kind, options, (object) => this.#admit(object));
+  async #list(options: Parameters<typeof listObjects>[2]): Promise<List> {
+    const list = await listObjects(this.#caller, this.kind, options, (object) => this.#admitListed(object));
     return { objects: list.items.filter((object) => object !== undefined), version: list.resourceVersion };
   }
 
-  async #read({ namespace: asked, name }: Range, signal: AbortSignal): Promise<void> {
-    const namespace = this.kind.namespaced ? (asked ?? this.namespace) : undefined;
+  #namespaceOf(range: Range): string | undefined {
+    return this.kind.namespaced ? (range.namespace ?? this.namespace) : undefined;
+  }
+
+  #read(range: Range, signal: AbortSignal): Promise<List> {
+    const { name } = range;
     const terms = [this.scope.fieldSelector, name && `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`];
     const fieldSelector = terms.filter(Boolean).join(",");
-    const { objects, version } = await this.#list({ ...this.#query(namespace), fieldSelector, signal });
+    return this.#list({ ...this.#query(this.#namespaceOf(range)), fieldSelector, signal });
+  }
+
+  #record(range: Range, { objects, version }: List): void {
+    const [namespace, { name }] = [this.#namespaceOf(range), range];
     if (name && (namespace || !this.kind.namespaced)) {
       const [object] = objects;
       this.#store.record(joinKey(namespace, name), object, object?.metadata.resourceVersion ?? version);
@@ -188,15 +243,49 @@ export class Informer {
   }
 
   async #listAndWatch(signal: AbortSignal): Promise<void> {
-    const failed = (error: unknown): void => this.#failed(error);
     const resourceVersion = await this.#relist(signal);
-    const options = { ...this.#query(this.namespace), resourceVersion, signal };
+    const options = {
+      ...this.#query(this.namespace),
+      resourceVersion,
+      signal,
+      overlap: this.#custom ? schemaOverlap : 0,
+    };
+    let wasDown = false;
     await followWatch(this.#caller, this.kind, options, {
-      failed,
+      failed: (error) => {
+        wasDown ||= error instanceof ApiError ? error.code >= 500 : error.cause !== undefined;
+        this.#failed(error);
+      },
       event: (event) => this.#onEvent(event),
-      connected: () => this.#health.connected(),
+      connected: () => {
+        this.#health.connected();
+        if (!wasDown) return;
+        wasDown = false;
+        this.#checkVersion(signal).catch(() => {
+          wasDown = true;
+        });
+      },
       renewed: () => this.#announce(this.#store.sweep(), false),
     });
+  }
+
+  /** A server that was restored from a backup accepts a watch from a version that it has not reached, and says nothing. */
+  async #checkVersion(signal: AbortSignal): Promise<void> {
+    const known = this.#store.version;
+    // The field selector stays, since a right may be limited to the name in it.
+    const options = { ...this.#query(this.namespace), labelSelector: undefined, signal };
+    if (wentBack(await currentVersion(this.#caller, this.kind, options), known)) this.#startOver();
+  }
+
+  #startOver(): void {
+    const subject = describeObject(this.kind.kind, this.namespace, undefined);
+    this.#log.warn(`the server contradicts the cache of ${subject}, as after a restore of etcd; listing again`);
+    this.distrust();
+  }
+
+  #endWaitForList(): void {
+    this.#nextList?.resolve();
+    this.#nextList = undefined;
   }
 
   async #relist(signal: AbortSignal): Promise<string> {
@@ -205,12 +294,15 @@ export class Informer {
     this.#owed = [];
     try {
       const { objects, version } = await this.#list({ ...this.#query(this.namespace), signal, onRetry });
-      while (this.#owed.length > 0) await Promise.all(this.#owed.splice(0).map((range) => this.#read(range, signal)));
+      const makeUp = async (range: Range): Promise<void> => this.#record(range, await this.#read(range, signal));
+      while (this.#owed.length > 0) await Promise.all(this.#owed.splice(0).map(makeUp));
       const changes = this.#store.replace(objects, version, mark);
       const initial = !this.#listed;
       this.#listed = this.synced = true;
       this.#announce(changes, initial);
+      if (this.#custom && !initial) for (const listener of [...this.listeners]) listener.schemaMayHaveChanged?.();
       this.#notify();
+      this.#endWaitForList();
       return version;
     } finally {
       this.#owed = undefined;
@@ -246,9 +338,14 @@ export class Informer {
   #failed(error: unknown): void {
     if (error instanceof NotServedError) this.synced = false;
     this.#health.failed(error, this.synced);
+    this.#endWaitForList();
   }
 
   #notify(): void {
     for (const listener of [...this.listeners]) listener.stateChanged();
   }
+}
+
+function wentBack(version: string, known: string): boolean {
+  return version !== "" && compareVersions(version, known) < 0;
 }

@@ -1,4 +1,4 @@
-import { compareVersions, type KubeObject, keyOf } from "../api/index.js";
+import { compareVersions, jsonEqual, type KubeObject, keyOf } from "../api/index.js";
 import type { IndexedObjects } from "./indexes.js";
 
 /** One step in an object's life. `before` and `after` always have the same UID. */
@@ -45,7 +45,6 @@ export class Store {
   readonly #removed = new Map<string, { readonly key: string; readonly recordedAt: number }>();
   /** Oldest version first. */
   #surveys: Survey[] = [];
-  /** The watch has delivered everything up to here. */
   #version = "";
   #ticks = 0;
   #sweptAt = 0;
@@ -58,6 +57,11 @@ export class Store {
     return this.#view.all.get(key);
   }
 
+  /** The watch has delivered everything up to here. */
+  get version(): string {
+    return this.#version;
+  }
+
   /** The objects as listeners last heard of them, without the writes that the watch has yet to show. */
   get announced(): KubeObject[] {
     const plain = [...this.#view.all].flatMap(([key, object]) => (this.#leads.has(key) ? [] : object));
@@ -68,6 +72,19 @@ export class Store {
   isNews(key: string, version: string): boolean {
     const known = [this.#version, this.#leads.get(key)?.version ?? "", this.#surveyOf(key)?.version ?? ""];
     return known.every((other) => compareVersions(version, other) > 0);
+  }
+
+  /**
+   * Whether an object of a consistent list at `version` is not what the watch has shown, although the watch has passed it.
+   * No event will put that right: the server was restored from a backup, or reads its objects by another schema.
+   */
+  isContradictedBy(listed: KubeObject, version: string, same: typeof jsonEqual): boolean {
+    const { resourceVersion } = listed.metadata;
+    const key = keyOf(listed);
+    const watched = this.#leads.has(key) ? this.#leads.get(key)?.watched : this.get(key);
+    if (sameVersion(watched, listed)) return !same(watched, listed);
+    const ordered = compareVersions(resourceVersion, "0") > 0;
+    return ordered && !this.#isAhead(resourceVersion) && compareVersions(version, this.#version) >= 0;
   }
 
   /** Shows what a write or a direct read found at `version`: the object, or that there is none in the scope. */
@@ -205,6 +222,7 @@ export function sameVersion(left: KubeObject | undefined, right: KubeObject | un
 }
 
 function changesBetween(before: KubeObject | undefined, after: KubeObject | undefined): Change[] {
-  if (sameVersion(before, after)) return [];
+  // A CRD can change what is read of an object, and leave its version as it was.
+  if (sameVersion(before, after) && jsonEqual(before, after)) return [];
   return before && after && before.metadata.uid !== after.metadata.uid ? [{ before }, { after }] : [{ before, after }];
 }

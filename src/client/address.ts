@@ -1,5 +1,6 @@
 import type { Endpoint } from "./config/connection.js";
 import type { KubeconfigCluster } from "./config/kubeconfig.js";
+import { certificatesIn } from "./http/trust.js";
 
 /** How to reach a server and trust it, in a form that can be handed to another machine. */
 export interface ClusterAddress
@@ -12,7 +13,7 @@ export interface ClusterAddress
 
 export function addressOf({ server, tls, proxyUrl }: Endpoint): ClusterAddress {
   // A CA's file may hold its key too.
-  const certificates = tls.ca?.match(/-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----/gs);
+  const certificates = tls.ca ? certificatesIn(tls.ca) : undefined;
   return {
     server: server.href.replace(/\/$/, ""),
     ...(certificates && { "certificate-authority-data": btoa(`${certificates.join("\n")}\n`) }),

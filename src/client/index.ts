@@ -1,5 +1,5 @@
 export type { ClusterAddress } from "./address.js";
-export { Caller, type CallerSettings, type WriteResult } from "./caller.js";
+export { Caller, type CallerSettings, mayBeCustom, type WriteResult } from "./caller.js";
 export { knownOptions } from "./checks.js";
 export { Client, type ServerVersion } from "./client.js";
 export type { Connection, Endpoint } from "./config/connection.js";
@@ -13,7 +13,7 @@ export { branch, type ForkOptions, fork } from "./fork.js";
 export { type HttpRequest, TransportFailure } from "./http/transport.js";
 export type * from "./options.js";
 export type { Decoding } from "./reads.js";
-export { getObject, listObjects } from "./reads.js";
+export { currentVersion, getObject, listObjects } from "./reads.js";
 export type { Interceptor } from "./session.js";
 export { followWatch } from "./watch.js";
 export { type Body, isSecret, toApplyBody, toBody } from "./wire/bodies.js";

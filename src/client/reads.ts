@@ -1,10 +1,22 @@
-import { ExpiredError, formatSelector, type Kind, type KubeObject, type RequestError } from "../api/index.js";
+import {
+  ApiError,
+  ConnectionError,
+  ExpiredError,
+  formatSelector,
+  type Kind,
+  type KubeObject,
+  type RequestError,
+} from "../api/index.js";
 import { jitteredBackoff, sleep } from "../runtime/index.js";
 import { type Caller, metadataOf } from "./caller.js";
 import type { GetOptions, ListOptions, SelectOptions, Target } from "./options.js";
 import type { Query } from "./paths.js";
 import { readJson } from "./request.js";
 import { ListDecoder } from "./wire/list-decoder.js";
+
+/** For a list that is too slow in one piece. */
+const fallbackPageSize = 500;
+const slowList = 30_000;
 
 export interface Decoding {
   /** Takes the text of one item or event. Default: `parseJson`. */
@@ -46,7 +58,7 @@ export async function getObject(
 
 /**
  * A consistent list. Each item goes through `convert` as it arrives, so that the caller can shrink it at once;
- * only a whole list is ever returned.
+ * only a whole list is ever returned. One that the server cannot send in time is asked for again in pages.
  */
 export async function listObjects<T>(
   caller: Caller,
@@ -57,13 +69,17 @@ export async function listObjects<T>(
   const { metadataOnly, onRetry } = options;
   const target = caller.collectionTarget("list", kind, options);
   const headers = acceptHeader(metadataOnly, "List");
-  const startedAt = caller.session.clock.monotonic();
+  const { clock } = caller.session;
+  const startedAt = clock.monotonic();
+  let { pageSize } = options;
   let pages: T[][] = [];
   let token: string | undefined;
   for (let restarts = 0; ; ) {
     // Pages can expire every time if the reader is slow; one response cannot.
-    const query = { ...selectorQuery(options), limit: restarts < 2 ? options.pageSize : undefined, continue: token };
-    const request = { target, method: "GET", query, headers, repeatable: true, onRetry, startedAt };
+    const query = { ...selectorQuery(options), limit: restarts < 2 ? pageSize : undefined, continue: token };
+    const sentAt = clock.monotonic();
+    const givesUpOn = (error: unknown): boolean => !pageSize && isTooSlow(error, clock.monotonic() - sentAt);
+    const request = { target, method: "GET", query, headers, repeatable: true, onRetry, givesUpOn, startedAt };
     try {
       const { items, metadata } = await caller.sendFor(kind, request, options, () => {
         const items: T[] = [];
@@ -77,9 +93,27 @@ export async function listObjects<T>(
       token = metadata?.continue;
       if (!token) return { items: pages.flat() as T[], resourceVersion: metadata?.resourceVersion ?? "" };
     } catch (error) {
+      if (givesUpOn(error)) {
+        pageSize = fallbackPageSize;
+        continue;
+      }
       if (!(token && error instanceof ExpiredError)) throw error;
       [pages, token] = [[], undefined];
-      await sleep(caller.session.clock, jitteredBackoff(restarts++, 50, 1000), options.signal);
+      await sleep(clock, jitteredBackoff(restarts++, 50, 1000), options.signal);
     }
   }
+}
+
+function isTooSlow(error: unknown, elapsed: number): boolean {
+  if (error instanceof ApiError) return error.code === 504 || (error.code >= 500 && elapsed >= slowList);
+  return error instanceof ConnectionError && elapsed >= slowList;
+}
+
+/** The version that a collection has reached, from a consistent list of one object at most. */
+export async function currentVersion(caller: Caller, kind: Kind, options: ListOptions): Promise<string> {
+  const target = caller.collectionTarget("list", kind, options);
+  const query = { ...selectorQuery(options), limit: 1 };
+  const request = { target, method: "GET", query, headers: acceptHeader(true, "List"), repeatable: true };
+  const list = (await caller.sendFor(kind, request, options, readJson)) as { metadata?: { resourceVersion?: string } };
+  return list.metadata?.resourceVersion ?? "";
 }

@@ -16,6 +16,8 @@ export interface ApiRequest {
   readonly repeatable: boolean;
   /** Whether a refusal would be true even if an earlier attempt, whose reply was lost, had succeeded. */
   readonly conclusive?: (error: RequestError) => boolean;
+  /** Whether to throw an error that would be worth a repeat, since the caller has a better way. */
+  readonly givesUpOn?: (error: RequestError) => boolean;
   readonly dryRun?: boolean;
   /** Leaves the server's warnings out of the log. */
   readonly quiet?: boolean;

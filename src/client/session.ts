@@ -28,8 +28,6 @@ import { type Failed, isThrottled, RetryPolicy } from "./retry.js";
 import { Warnings } from "./warnings.js";
 import { NoListError } from "./wire/list-decoder.js";
 
-const defaultSilence = 30_000;
-
 /** How far a call has come, which decides what may be said of it if it ends early. */
 interface Progress {
   /** An attempt has left, and has had no answer yet. */
@@ -174,7 +172,7 @@ export class Session {
         if (safe && (await this.endpoint(signal)) !== endpoint) continue;
       }
       const delay = policy.delayAfter(outcome, this.clock.now());
-      if (delay === undefined) throw error;
+      if (delay === undefined || request.givesUpOn?.(error)) throw error;
       if (isThrottled(error)) this.#reportThrottling(request, info, "server", delay);
       request.onRetry?.(error);
       await sleep(this.clock, delay, signal);
@@ -249,7 +247,7 @@ export class Session {
         path: request.path,
         lane: request.lane ?? "regular",
         guard,
-        silence: request.silence ?? Math.max(defaultSilence, request.timeout ?? 0),
+        silence: request.silence ?? Math.max(usualSilence(request), request.timeout ?? 0),
         headers: {
           accept: "application/json",
           "user-agent": this.#parts.userAgent,
@@ -290,6 +288,12 @@ export class Session {
 
 // Shared, because the default reason is an exception whose stack costs more than the rest of a request's set-up.
 const finished = new TrimtabError("the request has ended");
+
+/** Longer than the server's own limit where slowness is to be expected: 60 s for a collection, and 34 s for a write. */
+function usualSilence({ method, target: { verb } }: ApiRequest): number {
+  if (verb === "list" || verb === "deletecollection") return 65_000;
+  return method === "GET" ? 30_000 : 40_000;
+}
 
 function changesState({ method, dryRun }: ApiRequest): boolean {
   return method !== "GET" && !dryRun;

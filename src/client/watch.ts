@@ -4,6 +4,7 @@ import type { Caller } from "./caller.js";
 import { errorFromStatus } from "./failures.js";
 import type { CollectionOptions, WatchEvent, WatchOptions } from "./options.js";
 import { acceptHeader, type Decoding, listObjects, selectorQuery, withType } from "./reads.js";
+import { ResumePoint } from "./resume-point.js";
 import { parseJson } from "./wire/json.js";
 import { lineSplitter } from "./wire/lines.js";
 
@@ -32,17 +33,19 @@ export interface WatchListener {
 /**
  * Watches from a resourceVersion until the signal aborts, resuming wherever that is possible.
  * Rejects where it is not: with an `ExpiredError`, for one, after which the caller must list again.
+ *
+ * @param options.overlap For how many milliseconds of each watch the next one asks again. No event is delivered twice.
  */
 export async function followWatch(
   caller: Caller,
   kind: Kind,
-  options: CollectionOptions & Decoding & { resourceVersion: string; signal: AbortSignal },
+  options: CollectionOptions & Decoding & { resourceVersion: string; signal: AbortSignal; overlap?: number },
   listener: WatchListener,
 ): Promise<void> {
   const { clock } = caller.session;
   const { signal, metadataOnly, parse = parseJson } = options;
   const target = caller.collectionTarget("watch", kind, options);
-  let { resourceVersion } = options;
+  const resume = new ResumePoint(options.resourceVersion, options.overlap ?? 0);
   /** How often the server has accepted a watch from this version and then failed. */
   let errorsHere = 0;
 
@@ -56,7 +59,7 @@ export async function followWatch(
     // Without a version, the next watch would start from the present and skip what lies between.
     if (!object?.metadata?.resourceVersion || !eventTypes.includes(type))
       throw new ConnectionError(target, "the server sent a line that is no event");
-    resourceVersion = object.metadata.resourceVersion;
+    if (!resume.note(type as string, object.metadata, clock.monotonic())) return;
     errorsHere = 0;
     if (type === "ADDED" || type === "MODIFIED" || type === "DELETED") {
       listener.event({ type, object: withType(kind, caller.received(kind, object), metadataOnly) });
@@ -68,7 +71,7 @@ export async function followWatch(
       ...selectorQuery(options),
       watch: true,
       allowWatchBookmarks: true,
-      resourceVersion,
+      resourceVersion: resume.version,
       timeoutSeconds,
     };
     const request = {
@@ -89,13 +92,14 @@ export async function followWatch(
   };
 
   for (let failures = 0; !signal.aborted; await listener.beforeResume?.()) {
-    const [startedAt, startVersion] = [clock.monotonic(), resourceVersion];
+    const [startedAt, startVersion] = [clock.monotonic(), resume.latest];
     const lasted = (): boolean =>
-      resourceVersion !== startVersion || clock.monotonic() - startedAt >= shortestHealthyWatch;
+      resume.latest !== startVersion || clock.monotonic() - startedAt >= shortestHealthyWatch;
     try {
       await watchOnce();
       if (!lasted()) throw new ConnectionError(target, "the server ended the watch at once");
       failures = errorsHere = 0;
+      resume.advance(clock.monotonic());
       listener.renewed?.();
     } catch (error) {
       if (signal.aborted) return;

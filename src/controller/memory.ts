@@ -60,6 +60,13 @@ export class KeyMemory {
     return tried.inUse;
   }
 
+  /** Says whether there was any write to this kind. */
+  forgetTried(kind: Kind): boolean {
+    const ids = [...(this.#tried?.keys() ?? [])].filter((id) => id.includes(` ${kindId(kind)}/`));
+    for (const id of ids) this.#tried?.delete(id);
+    return ids.length > 0;
+  }
+
   /** Drops the writes that nothing has asked about since the last sweep, or children that come and go would pile up. */
   sweep(): void {
     for (const [id, tried] of this.#tried ?? []) {

@@ -12,6 +12,7 @@ export interface ReachListener {
   wake(key: string, change: StoreChange, initial: boolean): void;
   wakeFor(key: string, cause: Cause): void;
   stateChanged(): void;
+  schemaMayHaveChanged(kind: Kind): void;
 }
 
 /** A runner's informers in every cluster that it can use: its own, and either the hub or the members. */
@@ -39,10 +40,11 @@ export class Reach {
       const setting = { site, home, origin, log: services.log, namespaces: services.namespaces };
       const allKeys = (): string[] => this.allKeys();
       const listening = (): boolean => listener.listening;
+      const schemaMayHaveChanged = (kind: Kind): void => listener.schemaMayHaveChanged(kind);
       return new Sources(
         controller,
         setting,
-        { listening, wake: listener.wake.bind(listener), allKeys, stateChanged },
+        { listening, wake: listener.wake.bind(listener), allKeys, stateChanged, schemaMayHaveChanged },
         lifetime,
       );
     };

@@ -1,4 +1,4 @@
-import { type KubeObject, splitKey } from "../api/index.js";
+import { type Kind, type KubeObject, splitKey } from "../api/index.js";
 import type { StoreChange, View } from "../cache/index.js";
 import { getObject } from "../client/index.js";
 import { EventChannel, type EventSubject } from "../events/index.js";
@@ -97,6 +97,10 @@ export class Runner implements ReachListener {
 
   stateChanged(): void {
     this.#workers?.poke();
+  }
+
+  schemaMayHaveChanged(kind: Kind): void {
+    this.#workers?.repeatAlteredWrites(kind);
   }
 
   /** Queues every key, as a resync does. */

@@ -19,6 +19,7 @@ export interface SourceListener {
   wake(key: string, change: StoreChange, initial: boolean): void;
   allKeys(): string[];
   stateChanged(): void;
+  schemaMayHaveChanged(kind: Kind): void;
 }
 
 export interface Setting {
@@ -169,7 +170,11 @@ export class Sources {
       if (this.#concernsReaders(watched, change)) reads.collectReaders(change, keys);
       for (const key of keys) this.listener.wake(key, change, initial);
     };
-    const listener = { changed, stateChanged: () => this.listener.stateChanged() };
+    const listener = {
+      changed,
+      stateChanged: () => this.listener.stateChanged(),
+      schemaMayHaveChanged: () => this.listener.schemaMayHaveChanged(watched.kind),
+    };
     return { watched, reads, view: this.site.cache.open(watched.kind, scope, listener, signal) };
   }
 

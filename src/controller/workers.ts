@@ -1,4 +1,4 @@
-import { ApiError, formatDuration, isTerminal, splitKey } from "../api/index.js";
+import { ApiError, formatDuration, isTerminal, type Kind, splitKey } from "../api/index.js";
 import type { StoreChange } from "../cache/index.js";
 import type { Work } from "../queue/index.js";
 import {
@@ -68,6 +68,13 @@ export class Workers {
     if (change.author !== undefined && change.author === authorOf(this.#workshop, key)) return;
     const add = (): void => (initial ? queue.add(key, "initial", "backlog") : queue.add(key, change));
     if (!this.#memories.get(key)?.pass?.holds(change, add)) add();
+  }
+
+  /** Runs the keys whose writes to a kind were not stored as they were sent. Its CRD may have lacked a field. */
+  repeatAlteredWrites(kind: Kind): void {
+    for (const [key, memory] of this.#memories) {
+      if (memory.forgetTried(kind)) this.#workshop.queue.add(key, "resync", "backlog");
+    }
   }
 
   /** Call it whenever a pass might be able to start. */

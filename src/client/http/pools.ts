@@ -6,6 +6,7 @@ import { mebibyte } from "../../api/index.js";
 import type { Endpoint } from "../config/connection.js";
 import { agentFactory } from "./agents.js";
 import type { Lane } from "./transport.js";
+import { systemRoots } from "./trust.js";
 
 /** The kept-alive connections to one server under one TLS identity. */
 export class Pools {
@@ -16,12 +17,18 @@ export class Pools {
   readonly #prefix: string;
 
   static async open(endpoint: Endpoint): Promise<Pools> {
-    const newAgent = await agentFactory(endpoint);
-    return new Pools(endpoint, { regular: newAgent(), watch: newAgent(), urgent: newAgent() });
+    const { server, tls: identity } = endpoint;
+    const needsRoots = !identity.ca && identity.rejectUnauthorized && server.protocol === "https:";
+    const [newAgent, ca] = await Promise.all([agentFactory(endpoint), needsRoots ? systemRoots() : identity.ca]);
+    return new Pools(endpoint, ca, { regular: newAgent(), watch: newAgent(), urgent: newAgent() });
   }
 
-  private constructor({ server, tls: identity }: Endpoint, agents: Record<Lane, http.Agent>) {
-    const { ca, cert, key, servername, rejectUnauthorized } = identity;
+  private constructor(
+    { server, tls: identity }: Endpoint,
+    ca: string | string[] | undefined,
+    agents: Record<Lane, http.Agent>,
+  ) {
+    const { cert, key, servername, rejectUnauthorized } = identity;
     const secure = server.protocol === "https:";
     this.#agents = agents;
     this.#protocol = server.protocol;
@@ -32,7 +39,8 @@ export class Pools {
     // These are the agents', since Node copies a request's options several times, and newer Node reuses no connection
     // of a request that brings its own check.
     const options: https.AgentOptions = {
-      secureContext: tls.createSecureContext({ ca, cert, key }),
+      // As in kubectl, any certificate that is given is trusted, whether or not it is a root.
+      secureContext: tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: true }),
       rejectUnauthorized,
       // An address is checked against the certificate, but may not be sent as the server's name.
       servername: isIP(expectedName) ? "" : expectedName,

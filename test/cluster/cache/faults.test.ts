@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { createKind, ForbiddenError, NotServedError } from "../../../src/api/index.js";
 import { ConfigMap, CustomResourceDefinition } from "../../../src/kinds/index.js";
 import { installCrds } from "../../../src/local/index.js";
-import { throttle } from "../../support/relay.js";
+import { answer, throttle } from "../../support/relay.js";
 import type { SeenRequest } from "../../support/scripted-server.js";
 import { eventually, unique } from "../client/support.js";
 import { accountIn, cached } from "./support.js";
@@ -91,6 +91,23 @@ describe.concurrent("a catch-up", () => {
     relay.releaseWatches();
     await hears("initial a", "initial b", "add brief", "delete a", "delete b", "delete brief", "add c");
     expect(new Set(briefs)).toEqual(new Set([undefined]));
+  });
+
+  test.for([
+    ["has gone back", (restored: string) => restored],
+    ["has overtaken the cache since", () => "9".repeat(12)],
+  ] as const)("replaces the cache after a restore, if the revision %s", async ([, versionOf], context) => {
+    const { relay, cache, client, namespace, watching, create } = await cached(context);
+    const old = await create("kept");
+    await client.patch(ConfigMap, "kept", { data: { key: "edited" } });
+    await create("lost");
+    const { view, get, heard } = await watching();
+    const backup = { metadata: { resourceVersion: versionOf(old.metadata.resourceVersion) }, items: [old] };
+    relay.holdWatches();
+    relay.intercept(isList, answer(200, {}, backup));
+    await cache.catchUp(ConfigMap, {}, context.signal);
+    expect([view.synced, view.keys(), get("kept")]).toMatchObject([true, [`${namespace}/kept`], { data: old.data }]);
+    expect(heard.slice(2)).toEqual(["change kept", "delete lost"]);
   });
 
   test("during the first list is made up for before the cache counts as synced", async (context) => {

@@ -143,6 +143,41 @@ describe("deadlines", () => {
     expect(clock.pendingTimers).toBe(0);
   });
 
+  test.for([
+    ["a list", 59_000, (client) => client.list(ConfigMap)],
+    ["a delete of many", 59_000, (client) => client.deleteCollection(ConfigMap)],
+    ["a write", 34_000, (client) => client.create(ConfigMap, fresh)],
+  ] as const)("give %s as long as the server does", async ([, wait, call]) => {
+    const clock = new FakeClock();
+    const { client, server } = await scripted(
+      async (_, response) => {
+        clock.advance(wait);
+        for (let turn = 0; turn < 5; turn++) await new Promise(setImmediate);
+        reply(response, 200, { ...configMap("a"), items: [] });
+      },
+      { clock },
+    );
+    await call(client);
+    expect(server.requests).toHaveLength(1);
+  });
+
+  test.for<[string, (clock: FakeClock, response: ServerResponse) => void]>([
+    ["times out on the server", (_, response) => reply(response, 504, failure(504))],
+    ["never begins", (clock) => clock.advance(65_000)],
+  ])("turn a list that %s into pages", async ([, stall]) => {
+    const clock = new FakeClock();
+    const { client, server } = await scripted(
+      ({ query }, response) => {
+        if (!query.has("limit")) return stall(clock, response);
+        const last = query.has("continue");
+        reply(response, 200, { metadata: last ? {} : { continue: "next" }, items: [configMap(last ? "b" : "a")] });
+      },
+      { clock },
+    );
+    expect((await client.list(ConfigMap)).items).toEqual([configMap("a"), configMap("b")]);
+    expect(server.requests.map(({ query }) => query.get("limit"))).toEqual([null, "500", "500"]);
+  });
+
   test("span all the pages of a list", async () => {
     const clock = new FakeClock();
     const slowPage: Script = (_, response) => {

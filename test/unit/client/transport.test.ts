@@ -1,10 +1,13 @@
+import { KeyObject } from "node:crypto";
 import { rename, symlink, writeFile } from "node:fs/promises";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import type { TLSSocket } from "node:tls";
-import { describe, expect, test } from "vitest";
+import { BasicConstraintsExtension, SubjectKeyIdentifierExtension, X509CertificateGenerator } from "@peculiar/x509";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Client } from "../../../src/client/index.js";
 import { ConfigMap } from "../../../src/kinds/index.js";
+import { issueCertificate } from "../../../src/runtime/certificates.js";
 import { FakeClock } from "../../support/fake-clock.js";
 import { eventLine, failure, reply, type Script, serverIdentity } from "../../support/scripted-server.js";
 import { startHttpProxy, startSocksProxy } from "./proxies.js";
@@ -12,6 +15,27 @@ import { configMap, connectTo, errorOf, eventually, HurriedClock, serve, succeed
 
 const script: Script = (request, response) =>
   request.watch ? response.write(eventLine("ADDED", configMap("a", "2"))) : succeed(request, response);
+
+/** A server's identity, whose issuer was signed by a root that nobody is given. */
+async function identityUnderIntermediate() {
+  const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+  const [root, own] = await Promise.all([1, 2].map(() => crypto.subtle.generateKey(algorithm, true, ["sign"])));
+  const validity = { from: Date.now() - 3_600_000, until: Date.now() + 3_600_000 };
+  const intermediate = await X509CertificateGenerator.create({
+    subject: "CN=intermediate",
+    issuer: "CN=root",
+    publicKey: own.publicKey,
+    signingKey: root.privateKey,
+    signingAlgorithm: algorithm,
+    notBefore: new Date(validity.from),
+    extensions: [new BasicConstraintsExtension(true), await SubjectKeyIdentifierExtension.create(own.publicKey)],
+  });
+  const issuer = `${intermediate.toString("pem")}\n`;
+  const issuerKey = KeyObject.from(own.privateKey).export({ type: "pkcs8", format: "pem" }).toString();
+  const subject = { commonName: "server", hosts: ["127.0.0.1"] };
+  const { certificate, key } = await issueCertificate({ certificate: issuer, key: issuerKey }, subject, validity);
+  return { issuer, cert: certificate, key };
+}
 
 async function expectToWork(client: Client) {
   expect(await client.get(ConfigMap, "a")).toEqual(configMap("a"));
@@ -36,6 +60,31 @@ describe("reads, writes and watches honour", () => {
     const server = await serve(script, { hosts: ["other.test"] });
     const cluster = { "certificate-authority-data": undefined, "insecure-skip-tls-verify": true };
     await expectToWork(await connectTo(await server.writeKubeconfig(cluster)));
+  });
+
+  test("an authority that is no root", async () => {
+    const server = await serve(script);
+    const { issuer, cert, key } = await identityUnderIntermediate();
+    server.server.setSecureContext({ cert: cert + issuer, key });
+    const trusting = (pem: string) => server.writeKubeconfig({ "certificate-authority-data": btoa(pem) });
+    for (const pinned of [issuer, cert]) await expectToWork(await connectTo(await trusting(pinned)));
+    const other = await connectTo(await trusting((await identityUnderIntermediate()).issuer));
+    await expect(other.version()).rejects.toThrow(/TLS with .* failed/);
+  });
+
+  test.for(["SSL_CERT_FILE", "SSL_CERT_DIR"])("the system's roots in %s, without an authority", async (variable) => {
+    const server = await serve(script);
+    const kubeconfig = await server.writeKubeconfig({ "certificate-authority-data": undefined });
+    await expect((await connectTo(kubeconfig)).version()).rejects.toThrow(/TLS with .* failed/);
+    const file = join(server.directory, "roots.pem");
+    await writeFile(file, `-----BEGIN CERTIFICATE-----\nbad\n-----END CERTIFICATE-----\n${server.authority}`);
+    vi.stubEnv(variable, variable === "SSL_CERT_FILE" ? file : server.directory);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    await expectToWork(await connectTo(kubeconfig));
+    const named = await server.writeKubeconfig({
+      "certificate-authority-data": btoa((await serverIdentity()).authority),
+    });
+    await expect((await connectTo(named)).version()).rejects.toThrow(/TLS with .* failed/);
   });
 
   test("a server URL with a path", async () => {

@@ -9,14 +9,14 @@ import { eventLine, failure, reply, type Script } from "../../support/scripted-s
 import { configMap, errorOf, eventually, HurriedClock, scripted, take } from "./support.js";
 
 /** Follows a watch from version 1. Without a script, each watch is accepted and left to the test. */
-async function follow(clock: FakeClock, script?: Script) {
+async function follow(clock: FakeClock, script?: Script, overlap?: number) {
   const streams: ServerResponse[] = [];
   const accept: Script = (_, response) => streams.push(response) && response.flushHeaders();
   const { client, server } = await scripted(script ?? accept, { clock });
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   const listener = { event: vi.fn(), connected: vi.fn(), renewed: vi.fn(), failed: vi.fn() };
-  const done = followWatch(client.caller, ConfigMap, { resourceVersion: "1", signal: stop.signal }, listener);
+  const done = followWatch(client.caller, ConfigMap, { resourceVersion: "1", signal: stop.signal, overlap }, listener);
   const connected = (times: number) => eventually(() => expect(listener.connected).toHaveBeenCalledTimes(times));
   const versions = () => server.requests.map(({ query }) => query.get("resourceVersion"));
   return { server, streams, listener, stop, done, connected, versions };
@@ -178,4 +178,22 @@ test("an iterator gives the events before an error, and leaving it closes the wa
 
   for await (const _ of client.watch(ConfigMap, { resourceVersion: "2" })) break;
   await eventually(() => expect(server.requests[1]?.socket.destroyed).toBe(true));
+});
+
+test("with an overlap, a watch resumes from before its last seconds, and delivers no event twice", async () => {
+  const clock = new FakeClock();
+  const { streams, listener, connected, versions } = await follow(clock, undefined, 5000);
+  const line = (version: string) => eventLine("MODIFIED", configMap("a", version));
+  const delivered = () => listener.event.mock.calls.map(([{ object }]) => object.metadata.resourceVersion);
+  await connected(1);
+  streams[0]?.write(line("2"));
+  await eventually(() => expect(delivered()).toEqual(["2"]));
+  clock.advance(10_000);
+  streams[0]?.end(line("3") + line("4"));
+  await connected(2);
+  clock.advance(10_000);
+  streams[1]?.end(line("3") + eventLine("BOOKMARK", { metadata: { resourceVersion: "3" } }) + line("4") + line("5"));
+  await connected(3);
+  expect(versions()).toEqual(["1", "2", "4"]);
+  expect(delivered()).toEqual(["2", "3", "4", "5"]);
 });

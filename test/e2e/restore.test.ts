@@ -1,0 +1,41 @@
+import { cp, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Cache, resolveScope } from "../../src/cache/index.js";
+import { Client, createLogger } from "../../src/index.js";
+import { ConfigMap } from "../../src/kinds/index.js";
+import { startControlPlane } from "../../src/local/index.js";
+
+test("a cache follows a restore of etcd that sets the revision back", { timeout: 180_000 }, async ({ signal }) => {
+  const root = await mkdtemp(join(tmpdir(), "trimtab-restore-"));
+  const [dir, backup] = [join(root, "live"), join(root, "backup")];
+  let plane = await startControlPlane({ dir });
+  const log = createLogger({ write() {} });
+  const client = (await Client.connect({ kubeconfig: plane.kubeconfig, log })).inNamespace("kube-public");
+  onTestFinished(async () => {
+    client.close();
+    await plane.stop();
+    await rm(root, { recursive: true });
+  });
+  const restart = async (meanwhile: () => Promise<void>) => {
+    await plane.stop();
+    await meanwhile();
+    plane = await startControlPlane({ dir });
+  };
+  const set = (name: string, value: string) => client.apply(ConfigMap, { metadata: { name }, data: { value } });
+  await set("kept", "old");
+  await restart(() => cp(dir, backup, { recursive: true }));
+  for (let edit = 1; edit <= 200; edit++) await set("kept", `edit ${edit}`);
+  await set("lost", "new");
+
+  const scope = resolveScope(ConfigMap, { namespaces: ["kube-public"] });
+  const view = new Cache(client.caller, log).open(ConfigMap, scope, { changed() {}, stateChanged() {} }, signal);
+  const cached = () => view.objects(undefined).map(({ metadata, data }) => `${metadata.name}: ${data.value}`);
+  await expect.poll(cached).toEqual(["kept: edit 200", "lost: new"]);
+  await restart(async () => {
+    await rm(dir, { recursive: true });
+    await cp(backup, dir, { recursive: true });
+  });
+  await expect.poll(cached, { timeout: 30_000 }).toEqual(["kept: old"]);
+});
