@@ -26,11 +26,28 @@ export function accessFor(operator: Operator, options: AccessOptions): Resource[
 
 /** The roles and bindings for each member, where Karmada's proxy acts as the hub's account. Often there are none. */
 export function memberAccessFor(operator: Operator, options: AccessOptions): Resource[] {
-  const rights = rightsOf(operator, options)
+  const all = rightsOf(operator, options);
+  const account = accountOf(operator, options);
+  const usesProxy = all.some((right) => right.in !== "members" && right.resources.includes("clusters/proxy"));
+  const rights = all
     .filter((right) => right.in === "members")
     // A member's client has no namespace of the operator's.
     .map((right) => (right.namespaces === "own" ? { ...right, namespaces: ["default"] } : right));
-  return rolesFor(operator.name, accountOf(operator, options), rights);
+  return [...rolesFor(operator.name, account, rights), ...(usesProxy ? impersonationFor(operator.name, account) : [])];
+}
+
+/** Karmada lets its proxy impersonate an account that may call it, but not the groups that every account is in. */
+function impersonationFor(operatorName: string, { namespace }: { readonly namespace: string }): Resource[] {
+  const object = objectsOf(operatorName);
+  const name = `${namespace}:${operatorName}:impersonator`;
+  const resourceNames = ["system:serviceaccounts", `system:serviceaccounts:${namespace}`];
+  const rules = [{ apiGroups: [""], resources: ["groups"], resourceNames, verbs: ["impersonate"] }];
+  const roleRef = { apiGroup: ClusterRole.group, kind: ClusterRole.kind, name };
+  const subjects = [{ kind: ServiceAccount.kind, name: "karmada-impersonator", namespace: "karmada-cluster" }];
+  return [
+    object(ClusterRole, name, undefined, { rules }),
+    object(ClusterRoleBinding, name, undefined, { roleRef, subjects }),
+  ];
 }
 
 /** The roles that give an account these rights, each followed by its binding. */

@@ -127,7 +127,18 @@ it("keeps members' rights off the hub, and opens the proxy to the methods that t
   const controllers = [controller("c").inEveryMember().for(ConfigMap).reconcile(nothing)];
   const proxied = { controllers, clusters: karmadaClusters() };
   expect(granted(proxied)).toEqual(["* clusters: list watch", "* clusters/proxy: get create patch"]);
-  expect(granted(proxied, {}, memberAccessFor)).toEqual(["* configmaps: get list watch", "* events: create patch"]);
+  const inMembers = (options) => memberAccessFor(operator({ name: "shop", ...options }), { namespace: "home" });
+  const name = "home:shop:impersonator";
+  const resourceNames = ["system:serviceaccounts", "system:serviceaccounts:home"];
+  expect(granted(proxied, {}, (...given) => memberAccessFor(...given).slice(0, 2))).toEqual([
+    "* configmaps: get list watch",
+    "* events: create patch",
+  ]);
+  expect(inMembers(proxied).slice(2)).toMatchObject([
+    { metadata: { name }, rules: [{ resources: ["groups"], resourceNames, verbs: ["impersonate"] }] },
+    { roleRef: { name }, subjects: [{ name: "karmada-impersonator", namespace: "karmada-cluster" }] },
+  ]);
+  expect(inMembers({ controllers, clusters: karmadaClusters({ direct: true }) })).toHaveLength(2);
   expect(granted({ controllers, clusters: karmadaClusters({ direct: true }) })).toEqual([
     "* clusters: list watch",
     "karmada-cluster secrets: list watch",

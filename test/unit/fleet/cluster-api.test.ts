@@ -202,10 +202,10 @@ describe("identity", () => {
     for (const data of [undefined, {}, ...names]) expect(frontProxyIn(data)).toBeUndefined();
   });
 
-  test("groups that a member adds itself are not named", () => {
+  test("as in Karmada, every group is named but the one that a member adds to all", () => {
     const own = ["system:serviceaccounts", "system:serviceaccounts:shop"];
     const groupsOf = (...who) => headersForMember({}, user(...who))["impersonate-group"];
-    expect(groupsOf("system:serviceaccount:shop:web", ...own, "system:authenticated")).toBeUndefined();
+    expect(groupsOf("system:serviceaccount:shop:web", ...own, "system:authenticated")).toEqual(own);
     expect(groupsOf("system:serviceaccount:shop:web", ...own, "team")).toEqual([...own, "team"]);
     expect(groupsOf("ana", ...own)).toEqual(own);
     expect(groupsOf("system:anonymous", "system:unauthenticated")).toBeUndefined();

@@ -49,6 +49,8 @@ it("names what an operator is deployed as", async () => {
   expect(objectsIn(members).map(nameOf)).toEqual([
     "ClusterRole shop-system:shop",
     "ClusterRoleBinding shop-system:shop",
+    "ClusterRole shop-system:shop:impersonator",
+    "ClusterRoleBinding shop-system:shop:impersonator",
   ]);
   expect(all["rbac.yaml"]).toContain("- shop-webhook-cert\n");
   // A Deployment's selector cannot be changed.

@@ -32,15 +32,11 @@ export function endToEnd(headers: Headers): Outgoing {
   );
 }
 
-/** A member adds some groups by itself, and naming those would take a right to impersonate each. */
+/** As in Karmada, every group is named and takes a right to impersonate it, but for the one that a member adds itself. */
 function groupsToImpersonate({ name, groups }: User): string[] {
   // Only this one is added, so leaving out the other would turn an unauthenticated caller into an authenticated one.
   const added = name === "system:anonymous" ? "system:unauthenticated" : "system:authenticated";
-  const named = groups.filter((group) => group !== added);
-  const namespace = /^system:serviceaccount:([^:]+):[^:]+$/.exec(name)?.[1];
-  const implied = namespace ? ["system:serviceaccounts", `system:serviceaccounts:${namespace}`] : [];
-  // It adds a service account's only if no group is named.
-  return named.every((group) => implied.includes(group)) ? [] : named;
+  return groups.filter((group) => group !== added);
 }
 
 function listed(values: readonly string[]): string[] {
