@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { ConfigError, positiveDuration, TrimtabError } from "../api/index.js";
 import { Client } from "../client/index.js";
 import { logOptionsFrom, managerOptionsFrom, operatorDialect } from "../manager/index.js";
@@ -14,6 +14,7 @@ interface RunFlags {
   clusterStatusUpdateFrequency?: string;
   clusterFailureThreshold?: string;
   clusterSuccessThreshold?: string;
+  featureGates?: Record<string, boolean>;
 }
 
 interface ClusterFlags {
@@ -31,6 +32,7 @@ interface JoinFlags extends ClusterFlags {
 }
 
 interface UnjoinFlags extends ClusterFlags {
+  deleteCopies?: boolean;
   force?: boolean;
   wait: string;
 }
@@ -62,7 +64,8 @@ function addRun(fleet: Command): void {
     .option("--cluster-api-host <name>", "the name by which the hub reaches them; default: that of the webhooks")
     .option("--cluster-status-update-frequency <duration>", "how often a member's health is asked for; default: 2s")
     .option("--cluster-failure-threshold <duration>", "how long a member must fail to be not Ready; default: 10s")
-    .option("--cluster-success-threshold <duration>", "how long it must be well to be Ready again; default: 4s");
+    .option("--cluster-success-threshold <duration>", "how long it must be well to be Ready again; default: 4s")
+    .option("--feature-gates <list>", "PropagationPolicyPreemption=true lets policies preempt; default: off", addGates);
   command.action(async (entry: string | undefined, flags: RunFlags) => {
     const configuration = await readFlags();
     const log = createLogger(logOptionsFrom(configuration));
@@ -79,11 +82,24 @@ function addRun(fleet: Command): void {
         failureThreshold: flags.clusterFailureThreshold,
         successThreshold: flags.clusterSuccessThreshold,
       },
+      featureGates: flags.featureGates,
       onReady: () => log.info("the fleet is ready"),
       log,
       signal,
     });
   });
+}
+
+function addGates(text: string, earlier: Record<string, boolean> = {}): Record<string, boolean> {
+  const gates = text
+    .split(",")
+    .filter(Boolean)
+    .map((gate) => {
+      const [, name, value] = /^\s*(\w+)=(true|false)\s*$/i.exec(gate) ?? [];
+      if (!name) throw new InvalidArgumentError("Give NAME=true or NAME=false, with commas between them.");
+      return [name, value?.toLowerCase() === "true"];
+    });
+  return { ...earlier, ...Object.fromEntries(gates) };
 }
 
 function addJoin(fleet: Command): void {
@@ -109,17 +125,23 @@ function addJoin(fleet: Command): void {
 }
 
 function addUnjoin(fleet: Command): void {
-  const command = memberCommand(fleet, "unjoin", "take a member out, and delete its copies if it can be reached")
+  const command = memberCommand(fleet, "unjoin", "take a member out; its copies stay")
     .addHelpText("after", "\nExample:\n  trimtab fleet unjoin member1 --kubeconfig hub.kubeconfig")
     .option("--cluster-kubeconfig <path>", "that of an administrator of the member, to remove the fleet's accounts")
     .option("--wait <duration>", "how long the Cluster gets to go", "60s");
-  booleanFlag(command, "--force", "do not wait for the member to delete its copies");
+  booleanFlag(
+    command,
+    "--delete-copies",
+    "delete the copies that are not preserved, and namespaces that are then empty",
+  );
+  booleanFlag(command, "--force", "do not wait for the member, or for finalizers on its Works");
   command.action((name: string, flags: UnjoinFlags) =>
     withClusters(flags, async (errand) => {
       const { unjoinCluster } = await import("../fleet/index.js");
       const { wasMember } = await unjoinCluster({
         name,
         ...errand,
+        deleteCopies: flags.deleteCopies,
         force: flags.force,
         wait: positiveDuration(flags.wait, "--wait"),
       });

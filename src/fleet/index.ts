@@ -1,4 +1,5 @@
 export type { ClusterApiAddress } from "./addresses.js";
+export type { FeatureGates } from "./feature-gates.js";
 export { type Dependency, type Health, interpreter, type MemberReport, type Rules } from "./interpreters/index.js";
 export {
   type Joined,

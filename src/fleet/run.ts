@@ -16,6 +16,7 @@ import { claimControllers } from "./claim/index.js";
 import { serveClusterApi } from "./cluster-api/index.js";
 import { dependencyControllers } from "./dependencies/index.js";
 import { executeControllers } from "./execute/index.js";
+import { checkFeatureGates, type FeatureGates } from "./feature-gates.js";
 import { checkHubIsFree, prepareHub } from "./hub.js";
 import { interpretersWith } from "./interpreters/index.js";
 import { type MemberOptions, memberControllers } from "./members/index.js";
@@ -31,6 +32,7 @@ export interface FleetOptions extends ManagerOptions {
   readonly entry?: Operator;
   readonly clusterApi?: ClusterApiAddress;
   readonly members?: MemberOptions;
+  readonly featureGates?: FeatureGates;
   /** Called when the hub serves Karmada's kinds, admission is in force and the caches have synced. */
   readonly onReady?: () => void;
   readonly signal?: AbortSignal;
@@ -42,11 +44,21 @@ export interface FleetOptions extends ManagerOptions {
  * @example await runFleet({ kubeconfig: "hub.kubeconfig", signal, onReady: () => console.log("members can join") });
  */
 export async function runFleet(options: FleetOptions = {}): Promise<void> {
-  const { entry, clusterApi, members, onReady, signal = new AbortController().signal, ...managing } = options;
+  const {
+    entry,
+    clusterApi,
+    members,
+    featureGates = {},
+    onReady,
+    signal = new AbortController().signal,
+    ...managing
+  } = options;
   const { log = createLogger(), kubeconfig, context, env, trustKubeconfig, qps, burst, clock } = managing;
   if (managing.namespaces) throw new ConfigError("the fleet works in every namespace; drop --namespaces");
   if (managing.shards) throw new ConfigError("the fleet cannot be sharded; use --leader-elect instead of --shards");
-  const controllers = stages(entry, members);
+  checkFeatureGates(featureGates);
+  const { PropagationPolicyPreemption: preemption = false } = featureGates;
+  const controllers = stages(entry, members, preemption);
   const { userAgent = `trimtab/${name}` } = managing;
   const connection = { kubeconfig, context, env, trustKubeconfig, qps, burst, clock, userAgent, log };
   const client = managing.client ?? (await Client.connect(connection));
@@ -56,7 +68,7 @@ export async function runFleet(options: FleetOptions = {}): Promise<void> {
   const cancelStart = (): void => serving.abort(signal.reason);
   let api: ReturnType<typeof serveClusterApi> | undefined;
   try {
-    const fleet = fleetOperator(controllers, entry, await client.version({ signal }));
+    const fleet = fleetOperator(controllers, entry, await client.version({ signal }), preemption);
     const hub = { server: (await client.address()).server, namespace: client.namespace };
     const addresses = addressesFor(hub, { webhooks: managing.webhooks, clusterApi });
     const manager = new Manager(fleet, { ...managing, client, log, webhooks: addresses.webhooks });
@@ -78,12 +90,12 @@ export async function runFleet(options: FleetOptions = {}): Promise<void> {
   }
 }
 
-function stages(entry: Operator | undefined, members: MemberOptions | undefined): Controller[] {
+function stages(entry: Operator | undefined, members: MemberOptions | undefined, preemption: boolean): Controller[] {
   const interpreters = interpretersWith(entry?.interpreters);
   return [
     ...memberControllers(members),
     ...namespaceControllers(),
-    ...claimControllers({ interpreters }),
+    ...claimControllers({ interpreters, preemption }),
     ...dependencyControllers({ interpreters }),
     ...scheduleControllers(),
     ...renderControllers({ interpreters }),
@@ -92,13 +104,18 @@ function stages(entry: Operator | undefined, members: MemberOptions | undefined)
   ];
 }
 
-function fleetOperator(controllers: Controller[], entry: Operator | undefined, hub: ServerVersion): Operator {
+function fleetOperator(
+  controllers: Controller[],
+  entry: Operator | undefined,
+  hub: ServerVersion,
+  preemption: boolean,
+): Operator {
   const hasMatchConditions = Number(hub.gitVersion.split(".")[1]) >= 28;
   return operator({
     name,
     clusters: karmadaClusters({ direct: true }),
     controllers,
-    webhooks: [...admissionWebhooks({ hasMatchConditions }), ...(entry?.webhooks ?? [])],
+    webhooks: [...admissionWebhooks({ hasMatchConditions, preemption }), ...(entry?.webhooks ?? [])],
     settings: entry?.settings,
   });
 }

@@ -1,5 +1,7 @@
 // Karmada's names for things. Its tools read them and clusters store them, so none may change.
 
+import { createHash } from "node:crypto";
+
 export const karmadaLabels = {
   propagationPolicyId: "propagationpolicy.karmada.io/permanent-id",
   clusterPropagationPolicyId: "clusterpropagationpolicy.karmada.io/permanent-id",
@@ -56,16 +58,28 @@ export function proxyPathOf(cluster: string): string {
 // RBAC names may hold colons, which a custom resource's may not.
 const safe = (name: string): string => name.replaceAll(":", ".").toLowerCase();
 
+const longestName = 253;
+const subdomain = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+/** Karmada's `NAME-SUFFIX`. Where no server would take that, the name is cut down, and a digest keeps it distinct. */
+function suffixed(name: string, suffix: string): string {
+  const plain = safe(`${name}-${suffix}`);
+  if (plain.length <= longestName && subdomain.test(plain)) return plain;
+  const ending = `${createHash("sha256").update(name).digest("hex").slice(0, 10)}-${safe(suffix)}`;
+  const words = safe(name).match(/[a-z0-9]+/g) ?? [];
+  return [words.join("-").slice(0, longestName - ending.length - 1), ending].filter(Boolean).join("-");
+}
+
 /** @example bindingNameOf({ kind: "Deployment", name: "web" }); // "web-deployment" */
 export function bindingNameOf({ kind, name }: TemplateName): string {
-  return safe(`${name}-${kind}`);
+  return suffixed(name, kind);
 }
 
 /** @example workNameOf({ kind: "Deployment", namespace: "probe", name: "web" }); // "web-6b97f9b76b" */
 export function workNameOf({ kind, namespace, name }: TemplateName): string {
   const digits = String(fnv1a(safe([namespace, name, kind].filter(Boolean).join("-"))));
   const hash = Array.from(digits, (digit) => "bcdfghjklmnpqrstvwxz2456789"[digit.charCodeAt(0) % 27]).join("");
-  return `${safe(name)}-${hash}`;
+  return suffixed(name, hash);
 }
 
 /** The 32-bit hash on which Karmada's names and tie-breaks rest. */

@@ -13,6 +13,7 @@ const startOptions = namesOf<TestFleetOptions>({
   crds: true,
   interpreters: true,
   health: true,
+  featureGates: true,
   controllers: true,
   nodes: true,
   cloudProvider: true,

@@ -68,7 +68,9 @@ function readRequest({ kind, operations }: Admission, request: JsonObject): Admi
   }
   const field = request.operation === "DELETE" ? "oldObject" : "object";
   const object = request[field] as UnknownObject;
-  if (!isJsonObject(object?.metadata) || object.kind !== kind.kind || object.apiVersion !== kind.apiVersion) {
+  // The fleet's deletion protection has a rule for every kind.
+  const isOfKind = kind.plural === "*" || (object?.kind === kind.kind && object.apiVersion === kind.apiVersion);
+  if (!isJsonObject(object?.metadata) || !isOfKind) {
     throw new BadRequest(`request.${field} must be a ${kind.kind} of ${kind.apiVersion}`);
   }
   if ([request.name, request.namespace].some((text) => typeof (text ?? "") !== "string")) {

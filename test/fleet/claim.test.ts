@@ -6,6 +6,7 @@ import { interpreter, interpretersWith } from "../../src/fleet/interpreters/inde
 import { namespaceControllers } from "../../src/fleet/namespaces/index.js";
 import { defineKind, type Kind, operator } from "../../src/index.js";
 import {
+  bindingNameOf,
   Cluster,
   ClusterOverridePolicy,
   ClusterPropagationPolicy,
@@ -46,11 +47,11 @@ const interpreters = interpretersWith([
 const fleet = operator({
   name: "claims",
   controllers: [
-    ...claimControllers({ interpreters }),
+    ...claimControllers({ interpreters, preemption: true }),
     ...dependencyControllers({ interpreters }),
     ...namespaceControllers(),
   ],
-  webhooks: admissionWebhooks(),
+  webhooks: admissionWebhooks({ preemption: true }),
 });
 const running = await cluster.run(fleet);
 
@@ -89,7 +90,7 @@ async function removeNamespace(name: string) {
 }
 
 describe.concurrent("claims", () => {
-  test("a binding follows its template and its policy, and keeps the scheduler's clusters", async () => {
+  test("a binding follows its template and its policy, keeps the scheduler's clusters, and is frozen with no policy", async () => {
     const namespace = await cluster.namespace();
     const { client } = namespace;
     const web = await client.create(Deployment, deployment("web"));
@@ -118,14 +119,15 @@ describe.concurrent("claims", () => {
     await client.delete(PropagationPolicy, "ship");
     await namespace.waitForGone(PropagationPolicy, "ship");
     expect(claimant(await client.get(Deployment, "web"))).toBeUndefined();
-    const scaled = await client.patch(Deployment, "web", { spec: { replicas: 5 } });
-    const released = await namespace.waitFor(ResourceBinding, binding, ({ spec }) => spec.replicas === 5);
+    // A pass takes a stray claim off, which shows that it has seen the edit.
+    await client.patch(Deployment, "web", { metadata: { labels: id }, spec: { replicas: 5 } });
+    await namespace.waitFor(Deployment, "web", ({ metadata }) => !metadata.labels?.[karmadaLabels.propagationPolicyId]);
+    const released = await client.get(ResourceBinding, binding);
     expect(claimant(released)).toBeUndefined();
-    expect(released.spec).toMatchObject({
-      resource: { resourceVersion: scaled.metadata.resourceVersion },
-      placement: on("a"),
-      clusters: [{ name: "a" }],
-    });
+    expect(released.spec).toEqual(edited.spec);
+
+    await ship(namespace, "again", pick(Deployment), { placement: on("a") });
+    await namespace.waitFor(ResourceBinding, binding, ({ spec }) => spec.replicas === 5);
   });
 
   test("a template passes to another policy when its labels change, or when one preempts", async () => {
@@ -142,15 +144,14 @@ describe.concurrent("claims", () => {
     expect((await boundBy("urgent")).spec.placement).toEqual({});
   });
 
-  test("a cluster policy binds a cluster-scoped template, and reports a name that no binding can have", async () => {
+  test("a cluster policy binds cluster-scoped templates, whatever their names", async () => {
     const names = ["fleet:reader", "fleet reader"];
     const resourceSelectors = names.map((name) => pick(ClusterRole, { name }));
     await cluster.client.create(ClusterPropagationPolicy, { metadata: { name: "roles" }, spec: { resourceSelectors } });
     for (const name of names) await cluster.client.create(ClusterRole, { metadata: { name } });
     const { metadata } = await cluster.waitFor(ClusterResourceBinding, "fleet.reader-clusterrole");
     expect(metadata.annotations?.[karmadaAnnotations.clusterPropagationPolicyName]).toBe("roles");
-    await cluster.eventually(() => cluster.log.some((line) => line.includes("fleet reader-clusterrole")));
-    await cluster.client.delete(ClusterRole, "fleet reader");
+    await cluster.waitFor(ClusterResourceBinding, bindingNameOf({ kind: "ClusterRole", name: "fleet reader" }));
     await cluster.client.delete(ClusterPropagationPolicy, "roles");
     await cluster.waitForGone(ClusterPropagationPolicy, "roles");
   });

@@ -4,21 +4,35 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { z } from "zod";
 import rolloutOperator, { Rollout } from "../../examples/replica-propagation/operator.js";
-import { findCondition } from "../../src/index.js";
-import { Cluster, OverridePolicy, PropagationPolicy, ResourceBinding, workNameOf } from "../../src/karmada/index.js";
+import { defineKind, findCondition } from "../../src/index.js";
+import {
+  bindingNameOf,
+  Cluster,
+  ClusterPropagationPolicy,
+  OverridePolicy,
+  PropagationPolicy,
+  ResourceBinding,
+  Work,
+  workNameOf,
+} from "../../src/karmada/index.js";
 import {
   ConfigMap,
   CSIStorageCapacity,
+  CustomResourceDefinition,
   Deployment,
   Endpoints,
+  Event,
   Namespace,
   Node,
   PersistentVolumeClaim,
   Pod,
   ReplicaSet,
+  Role,
   Secret,
   Service,
+  StatefulSet,
 } from "../../src/kinds/index.js";
 import { findBinaries } from "../../src/local/index.js";
 import { startFleet, type TestFleet } from "../../src/testing/index.js";
@@ -50,9 +64,12 @@ function deploymentOf(replicas) {
   return { metadata: { name: "web" }, spec: { replicas, selector: { matchLabels: labels }, template } };
 }
 
-function propagate({ client }, kinds, placement = {}) {
+function propagate({ client }, kinds, placement = {}, terms = {}) {
   const resourceSelectors = kinds.map(({ apiVersion, kind }) => ({ apiVersion, kind }));
-  return client.apply(PropagationPolicy, { metadata: { name: "all" }, spec: { resourceSelectors, placement } });
+  return client.apply(PropagationPolicy, {
+    metadata: { name: "all" },
+    spec: { resourceSelectors, placement, ...terms },
+  });
 }
 
 function divided(weights) {
@@ -185,6 +202,371 @@ describe.concurrent("a running fleet", () => {
     await waitsAt("step 1 of 1 is done", [undefined, 6]);
   });
 });
+
+const on = (...clusterNames) => ({ clusterAffinity: { clusterNames } });
+const storage = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+const protectedLabel = "resourcetemplate.karmada.io/deletion-protected";
+
+/** A namespace on the hub, and the same one in member1. */
+async function scene() {
+  const home = await fleet.hub.namespace();
+  const member = fleet.member("member1");
+  await member.waitFor(Namespace, home.name);
+  const inHome = { namespace: home.name };
+  const binding = (kind, name, check) => home.waitFor(ResourceBinding, bindingNameOf({ kind: kind.kind, name }), check);
+  const work = (kind, name) => workNameOf({ kind: kind.kind, name, ...(kind.namespaced && inHome) });
+  return {
+    home,
+    hub: home.client,
+    member,
+    there: member.client.inNamespace(home.name),
+    binding,
+    work,
+    copy: (kind, name, check = undefined) => member.waitFor(kind, name, check, inHome),
+    noCopy: (kind, name) => member.waitForGone(kind, name, inHome),
+    noWork: (kind, name) => fleet.hub.waitForGone(Work, work(kind, name), { namespace: "karmada-es-member1" }),
+    says: (kind, name, type, text) => binding(kind, name, (one) => findCondition(one, type)?.message.includes(text)),
+    /** The message of the Event that says what was left of the hub's object of this name. */
+    left: (name, namespace = home.name) =>
+      home.eventually(async () => {
+        const { items } = await home.client.list(Event, { namespace, fieldSelector: "reason=LeftInMember" });
+        return (
+          items.find(({ involvedObject, message }) => involvedObject.name === name && / member1,/.test(message))
+            ?.message ?? false
+        );
+      }),
+  };
+}
+
+/** A Deployment that mounts the claim `data` and the Secret `login`. */
+async function createApp(hub) {
+  const web = deploymentOf(2);
+  web.spec.template.spec.containers[0].resources = { requests: { cpu: "10m" } };
+  web.spec.template.spec.volumes = [
+    { name: "data", persistentVolumeClaim: { claimName: "data" } },
+    { name: "login", secret: { secretName: "login" } },
+  ];
+  await hub.create(PersistentVolumeClaim, { metadata: { name: "data" }, spec: storage });
+  await hub.create(Secret, { metadata: { name: "login" }, stringData: { password: "first" } });
+  await hub.create(Deployment, web);
+}
+
+const identityOf = ({ metadata: { uid, deletionTimestamp } }) => ({ uid, deletionTimestamp });
+
+describe.concurrent("a fleet keeps data", () => {
+  test.for([
+    ["a scale to 0", Deployment, "web", { replicas: 0 }, { replicas: 2 }],
+    ["a typo in clusterNames", PropagationPolicy, "all", { placement: on("membr1") }, { placement: on("member1") }],
+  ])("%s leaves the claim, says so, and takes it back", async ([, kind, name, away, back], { expect }) => {
+    const { home, hub, there, copy, noCopy, noWork, left, says } = await scene();
+    await propagate(home, [Deployment], { ...on("member1"), ...divided({ member1: 1 }) }, { propagateDeps: true });
+    await createApp(hub);
+    const claim = identityOf(await copy(PersistentVolumeClaim, "data"));
+    await Promise.all([copy(Deployment, "web"), copy(Secret, "login")]);
+
+    await hub.patch(kind, name, { spec: away });
+    await Promise.all([noWork(PersistentVolumeClaim, "data"), noCopy(Deployment, "web"), noCopy(Secret, "login")]);
+    expect(identityOf(await there.get(PersistentVolumeClaim, "data"))).toEqual(claim);
+    expect(await left("data")).toContain(`PersistentVolumeClaim ${home.name}/data is left in member1`);
+
+    await hub.patch(kind, name, { spec: back });
+    await says(PersistentVolumeClaim, "data", "FullyApplied", "every member has its copy");
+    expect(identityOf(await there.get(PersistentVolumeClaim, "data"))).toEqual(claim);
+    await hub.delete(PersistentVolumeClaim, "data");
+    await hub.delete(Deployment, "web");
+    await noCopy(PersistentVolumeClaim, "data");
+  });
+
+  test("a Work or a binding that is deleted by hand costs no claim and no namespace", async ({ expect }) => {
+    const { home, hub, there, member, copy, work, binding } = await scene();
+    await propagate(home, [PersistentVolumeClaim], on("member1"));
+    await hub.create(PersistentVolumeClaim, { metadata: { name: "data" }, spec: storage });
+    await copy(PersistentVolumeClaim, "data");
+    const held = () => Promise.all([there.get(PersistentVolumeClaim, "data"), member.client.get(Namespace, home.name)]);
+    const before = (await held()).map(identityOf);
+    const replaced = async (kind, name, remove) => {
+      const at = { namespace: "karmada-es-member1" };
+      const old = await fleet.hub.waitFor(Work, work(kind, name), (one) => one.status, at);
+      await remove(old);
+      await fleet.hub.waitFor(
+        Work,
+        old.metadata.name,
+        (one) => one.metadata.uid !== old.metadata.uid && one.status,
+        at,
+      );
+    };
+    await replaced(Namespace, home.name, (old) => hub.delete(Work, old));
+    await replaced(PersistentVolumeClaim, "data", (old) => hub.delete(Work, old));
+    await replaced(PersistentVolumeClaim, "data", async () =>
+      hub.delete(ResourceBinding, await binding(PersistentVolumeClaim, "data")),
+    );
+    expect((await held()).map(identityOf)).toEqual(before);
+  });
+
+  test("a StatefulSet that moves leaves the claims that it owns", async ({ expect }) => {
+    const { home, hub, there, copy, noCopy, left } = await scene();
+    await propagate(home, [StatefulSet], on("member1"));
+    const { metadata, spec } = deploymentOf(1);
+    const volumeClaimTemplates = [{ metadata: { name: "data" }, spec: storage }];
+    const persistentVolumeClaimRetentionPolicy = { whenDeleted: "Delete" };
+    await hub.create(StatefulSet, {
+      metadata,
+      spec: { ...spec, volumeClaimTemplates, persistentVolumeClaimRetentionPolicy },
+    });
+    const claim = await copy(PersistentVolumeClaim, "data-web-0", (one) => one.metadata.ownerReferences);
+    await propagate(home, [StatefulSet], on("elsewhere"));
+    await Promise.all([noCopy(StatefulSet, "web"), noCopy(Pod, "web-0")]);
+    const kept = await there.get(PersistentVolumeClaim, "data-web-0");
+    expect([identityOf(kept), kept.metadata.ownerReferences]).toEqual([identityOf(claim), undefined]);
+    expect(await left("web")).toContain("data-web-0 is left in member1");
+  });
+
+  test("a protected object of any kind cannot be deleted, and its copy outlives its namespace", async ({ expect }) => {
+    const { home, hub, there, copy, noWork } = await scene();
+    const protect = (kind, name, value) => hub.patch(kind, name, { metadata: { labels: { [protectedLabel]: value } } });
+    await propagate(home, [ConfigMap], on("member1"));
+    await hub.create(ConfigMap, { metadata: { name: "settings" } });
+    await copy(ConfigMap, "settings");
+    for (const [kind, name] of [
+      [Namespace, home.name],
+      [ConfigMap, "settings"],
+    ]) {
+      await protect(kind, name, "Always");
+      await expect(hub.delete(kind, name)).rejects.toMatchObject({
+        code: 403,
+        message: expect.stringContaining(protectedLabel),
+      });
+    }
+    await protect(Namespace, home.name, "Never");
+    await hub.delete(Namespace, home.name);
+    await noWork(ConfigMap, "settings");
+    expect(await there.find(ConfigMap, "settings")).toBeDefined();
+    await protect(ConfigMap, "settings", null);
+  });
+
+  test("an orphaning deletion leaves the members' namespaces, and a namesake takes them back", async ({ expect }) => {
+    const { home, hub, member, noWork } = await scene();
+    const before = identityOf(await member.client.get(Namespace, home.name));
+    await hub.delete(Namespace, home.name, { propagationPolicy: "Orphan" });
+    await Promise.all([fleet.hub.waitForGone(Namespace, home.name), noWork(Namespace, home.name)]);
+    expect(identityOf(await member.client.get(Namespace, home.name))).toEqual(before);
+
+    await hub.create(Namespace, { metadata: { name: home.name, labels: { again: "yes" } } });
+    await member.waitFor(Namespace, home.name, ({ metadata }) => metadata.labels.again);
+    await hub.delete(Namespace, home.name, { propagationPolicy: "Foreground" });
+    await member.waitForGone(Namespace, home.name);
+  });
+
+  test("a deleted namespace stays in a member that has something of its own in it", async ({ expect }) => {
+    const { home, hub, there, member, copy, noWork, left } = await scene();
+    await propagate(home, [ConfigMap]);
+    await hub.create(ConfigMap, { metadata: { name: "settings" } });
+    await copy(ConfigMap, "settings");
+    await there.create(Secret, { metadata: { name: "own" } });
+    await hub.delete(Namespace, home.name);
+    expect(await left(home.name, "default")).toContain("since it holds Secret own");
+    await Promise.all([noWork(Namespace, home.name), fleet.member("member2").waitForGone(Namespace, home.name)]);
+    expect((await member.client.get(Namespace, home.name)).status.phase).toBe("Active");
+    expect(await there.find(ConfigMap, "settings")).toBeUndefined();
+  });
+
+  test("a deleted CRD stays in a member that has objects of its kind", async ({ expect }) => {
+    const { home, hub, there, member, noWork, left } = await scene();
+    const Buoy = defineKind({ apiVersion: "keep.example.com/v1", kind: "Buoy", spec: z.object({}) });
+    const { metadata, spec } = Buoy.definition.crd;
+    const resourceSelectors = [
+      { apiVersion: CustomResourceDefinition.apiVersion, kind: CustomResourceDefinition.kind, name: metadata.name },
+    ];
+    await hub.apply(ClusterPropagationPolicy, {
+      metadata: { name: home.name },
+      spec: { resourceSelectors, placement: on("member1") },
+    });
+    await hub.create(CustomResourceDefinition, { metadata, spec });
+    await member.eventually(() => there.apply(Buoy, { metadata: { name: "own" }, spec: {} }));
+    await hub.delete(CustomResourceDefinition, metadata.name);
+    expect(await left(metadata.name, "default")).toContain("since the member has Buoy own");
+    await noWork(CustomResourceDefinition, metadata.name);
+    expect(await there.find(Buoy, "own")).toBeDefined();
+  });
+
+  test("a template with no policy is frozen, with what it depends on, until a policy claims it", async ({ expect }) => {
+    const { home, hub, there, copy, says, binding } = await scene();
+    await propagate(home, [Deployment, Secret], on("member1"), { propagateDeps: true });
+    await createApp(hub);
+    await hub.create(Secret, { metadata: { name: "token" }, stringData: { password: "first" } });
+    const held = () =>
+      Promise.all([
+        copy(Deployment, "web"),
+        copy(Secret, "login"),
+        copy(Secret, "token"),
+        copy(PersistentVolumeClaim, "data"),
+      ]);
+    await held();
+    await hub.delete(PropagationPolicy, "all");
+    await home.waitForGone(PropagationPolicy, "all");
+    await says(Deployment, "web", "Scheduled", "frozen");
+
+    const edit = { metadata: { labels: { edited: "yes" } } };
+    await hub.patch(Deployment, "web", { ...edit, spec: { replicas: 5 } });
+    await hub.patch(PersistentVolumeClaim, "data", edit);
+    for (const name of ["login", "token"])
+      await hub.patch(Secret, name, { ...edit, stringData: { password: "second" } });
+    // What is made after the edits has the same way to go, and more.
+    const resourceSelectors = [{ apiVersion: "v1", kind: "Secret", name: "witness" }];
+    await hub.create(PropagationPolicy, {
+      metadata: { name: "witness" },
+      spec: { resourceSelectors, placement: on("member1") },
+    });
+    await hub.create(Secret, { metadata: { name: "witness" } });
+    await says(Secret, "witness", "FullyApplied", "every member has its copy");
+    expect((await held()).map(({ metadata }) => metadata.labels.edited)).toEqual(Array(4).fill(undefined));
+    expect((await there.get(Secret, "token")).data.password).toBe(btoa("first"));
+    expect((await binding(Deployment, "web")).spec.replicas).toBe(2);
+
+    await propagate(home, [Deployment], on("member1"), { propagateDeps: true });
+    await copy(Deployment, "web", ({ spec }) => spec.replicas === 5);
+    await copy(Secret, "login", ({ data }) => data.password === btoa("second"));
+    await copy(PersistentVolumeClaim, "data", ({ metadata }) => metadata.labels.edited);
+  });
+
+  test("a policy does not preempt without the feature gate", async ({ expect }) => {
+    const { home, hub, copy, binding } = await scene();
+    await propagate(home, [ConfigMap], on("member1"));
+    await hub.create(ConfigMap, { metadata: { name: "settings" } });
+    const { uid } = (await copy(ConfigMap, "settings")).metadata;
+    const resourceSelectors = ["settings", "witness"].map((name) => ({ apiVersion: "v1", kind: "ConfigMap", name }));
+    const spec = { resourceSelectors, placement: on("member2"), preemption: "Always", priority: 9 };
+    await hub.create(PropagationPolicy, { metadata: { name: "urgent" }, spec });
+    await hub.create(ConfigMap, { metadata: { name: "witness" } });
+    await binding(ConfigMap, "witness", (one) => one.spec.clusters?.[0].name === "member2");
+    await hub.patch(ConfigMap, "settings", { data: { tide: "high" } });
+    expect((await copy(ConfigMap, "settings", ({ data }) => data?.tide)).metadata.uid).toBe(uid);
+  });
+});
+
+describe.concurrent("a fleet delivers", () => {
+  test("roles whose names no binding could have", async ({ expect }) => {
+    const { home, hub, copy, noCopy } = await scene();
+    const names = ["team_reader", "team::reader", "Team reader:", "a".repeat(253), `${"a".repeat(252)}b`];
+    await propagate(home, [Role], on("member1"));
+    for (const name of names) await hub.create(Role, { metadata: { name } });
+    for (const name of names) expect((await copy(Role, name)).metadata.labels["karmada.io/managed"]).toBe("true");
+    await hub.delete(Role, "team_reader");
+    await noCopy(Role, "team_reader");
+  });
+
+  test("a Service whose node port is taken in the member, unless the user named the port", async ({ expect }) => {
+    const { home, hub, there, copy } = await scene();
+    const ports = [
+      { name: "any", port: 80 },
+      { name: "named", port: 81, nodePort: 30011 },
+    ];
+    const spec = { type: "LoadBalancer", externalTrafficPolicy: "Local", ports };
+    const { spec: onHub } = await hub.create(Service, { metadata: { name: "web" }, spec });
+    const taken = [onHub.ports[0].nodePort, onHub.healthCheckNodePort];
+    const own = taken.map((nodePort, port) => ({ name: `p${port}`, port: port + 1, nodePort }));
+    await there.create(Service, { metadata: { name: "own" }, spec: { type: "NodePort", ports: own } });
+    await propagate(home, [Service], on("member1"));
+    const first = (await copy(Service, "web")).spec;
+    expect(first.ports[1].nodePort).toBe(30011);
+    await hub.patch(Service, "web", { spec: { selector: { app: "web" } } });
+    expect((await copy(Service, "web", (one) => one.spec.selector)).spec).toMatchObject(first);
+  });
+
+  test("a kind in a group that only ends like Karmada's, and a field that the member's CRD gains late", async ({
+    expect,
+  }) => {
+    const { home, hub, member, copy, says } = await scene();
+    const kite = (fields) => defineKind({ apiVersion: "example.karmada.io/v1", kind: "Kite", spec: z.object(fields) });
+    const [Old, Kite] = [kite({ line: z.int() }), kite({ line: z.int(), tail: z.boolean().optional() })];
+    await Promise.all([fleet.hub.installCrds(Kite), member.installCrds(Old)]);
+    await propagate(home, [Kite], on("member1"));
+    await hub.apply(Kite, { metadata: { name: "red" }, spec: { line: 30, tail: false } });
+    const behind = await says(
+      Kite,
+      "red",
+      "FullyApplied",
+      "the member dropped spec.tail; update its CRD kites.example.karmada.io",
+    );
+    expect(findCondition(behind, "FullyApplied").status).toBe("False");
+    expect((await copy(Kite, "red")).spec).toEqual({ line: 30 });
+    await member.installCrds(Kite);
+    await says(Kite, "red", "FullyApplied", "every member has its copy");
+    expect((await copy(Kite, "red")).spec).toEqual({ line: 30, tail: false });
+  });
+
+  test("a built-in kind to an older member, and says which fields that dropped", async ({ expect }) => {
+    const { home, hub, work, says } = await scene();
+    await propagate(home, [Service], on("member2"));
+    await hub.create(Service, {
+      metadata: { name: "web" },
+      spec: { ports: [{ port: 80 }], trafficDistribution: "PreferClose" },
+    });
+    await says(Service, "web", "FullyApplied", "every member has its copy");
+    const stored = await hub.get(Work, work(Service, "web"), { namespace: "karmada-es-member2" });
+    expect(findCondition(stored, "Applied").message).toMatch(/the member dropped spec\.trafficDistribution$/);
+    expect(stored.metadata.annotations["trimtab.dev/member-defaults"]).toMatch(/@v1\.23\./);
+  });
+
+  test("no divided workload that it cannot divide, and leaves the copies that it has", async ({ expect }) => {
+    const { home, hub, there, member, copy, says } = await scene();
+    const custom = (kind, spec, more = {}) =>
+      defineKind({ apiVersion: "divide.example.com/v1", kind, spec: z.object(spec), ...more });
+    const [Site, Note] = [custom("Site", { replicas: z.int() }), custom("Note", { size: z.int() })];
+    const Pool = custom("Pool", { size: z.int() });
+    await Promise.all([fleet.hub, member].map((cluster) => cluster.installCrds(Site, Note, Pool)));
+    const scale = { specReplicasPath: ".spec.size", statusReplicasPath: ".status.size" };
+    const scalable = [{ op: "add", path: "/spec/versions/0/subresources", value: { scale } }];
+    await hub.patch(CustomResourceDefinition, Pool.definition.crd.metadata.name, scalable);
+    await propagate(home, [Site], on("member1"));
+    await hub.apply(Site, { metadata: { name: "old" }, spec: { replicas: 6 } });
+    const old = await copy(Site, "old");
+
+    await propagate(home, [Site, Note, Pool], { ...on("member1"), ...divided({ member1: 1 }) });
+    await hub.apply(Site, { metadata: { name: "new" }, spec: { replicas: 6 } });
+    for (const kind of [Note, Pool]) await hub.apply(kind, { metadata: { name: "new" }, spec: { size: 6 } });
+    for (const [kind, name] of [
+      [Site, "old"],
+      [Site, "new"],
+      [Pool, "new"],
+    ]) {
+      const refused = await says(kind, name, "Scheduled", `no interpreter says how to divide a ${kind.kind}; give`);
+      expect(findCondition(refused, "Scheduled").status).toBe("False");
+      expect(refused.spec.clusters).toEqual(name === "old" ? [{ name: "member1" }] : undefined);
+    }
+    expect((await copy(Note, "new")).spec).toEqual({ size: 6 });
+    expect((await there.list(Site)).items).toEqual([old]);
+  });
+});
+
+test.concurrent.for([false, true])(
+  "preservation holds for templates that are deleted at once (their policy too: %s)",
+  async (withPolicy) => {
+    const { home, hub, there, copy, noWork } = await scene();
+    const names = Array.from({ length: 40 }, (_, index) => `c${index}`);
+    await propagate(home, [ConfigMap, Deployment], on("member1"), { propagateDeps: true });
+    await Promise.all([
+      createApp(hub),
+      ...names.map((name) => hub.create(ConfigMap, { metadata: { name, labels: { app: "web" } } })),
+    ]);
+    const all = [
+      ...names.map((name) => [ConfigMap, name]),
+      [Deployment, "web"],
+      [Secret, "login"],
+      [PersistentVolumeClaim, "data"],
+    ];
+    for (const [kind, name] of all) await copy(kind, name);
+
+    await hub.patch(PropagationPolicy, "all", { spec: { preserveResourcesOnDeletion: true } });
+    await Promise.all([
+      withPolicy && hub.delete(PropagationPolicy, "all"),
+      ...all.toReversed().map(([kind, name]) => hub.delete(kind, name)),
+    ]);
+    for (const [kind, name] of all) await noWork(kind, name);
+    const kept = await Promise.all(all.map(([kind, name]) => there.find(kind, name)));
+    expect(kept.filter((one) => one && !one.metadata.deletionTimestamp)).toHaveLength(all.length);
+  },
+);
 
 test("a ConfigMap costs the hub five writes, and two for each member", async () => {
   const home = await fleet.hub.namespace();

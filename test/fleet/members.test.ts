@@ -24,6 +24,7 @@ import {
   CustomResourceDefinition,
   Namespace,
   Node,
+  PersistentVolumeClaim,
   Pod,
   Secret,
   ServiceAccount,
@@ -326,7 +327,70 @@ describe.concurrent("a fleet", () => {
 });
 
 describe("leaving", () => {
-  it("waits for a Ready member's copies, unless it is forced", async () => {
+  /** Namespaces with a plain copy, with a preserved claim, and with a Secret of the member's own. */
+  async function furnish(name: string) {
+    const member = west.cluster.client;
+    await joinCluster({ name, hub, member, tokenWait: 0 });
+    const [plain, preserved, shared] = ["plain", "preserved", "shared"].map((suffix) => `${name}-${suffix}`);
+    const storage = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    const copies = [
+      [ConfigMap, plain, {}],
+      [PersistentVolumeClaim, preserved, { spec: storage }],
+      [ConfigMap, shared, {}],
+    ];
+    for (const [kind, namespace, body] of copies) {
+      const metadata = { name: "copy", namespace };
+      const resourceSelectors = [{ apiVersion: "v1", kind: kind.kind, name: "copy" }];
+      const placement = { clusterAffinity: { clusterNames: [name] } };
+      await hub.create(Namespace, { metadata: { name: namespace } });
+      await hub.create(kind, { metadata, ...body });
+      await hub.create(PropagationPolicy, { metadata, spec: { resourceSelectors, placement } });
+    }
+    for (const [kind, namespace] of copies) await west.cluster.waitFor(kind, "copy", undefined, { namespace });
+    await west.cluster.waitFor(ClusterRoleBinding, "karmada-impersonator");
+    await member.create(Secret, { metadata: { name: "own", namespace: shared } });
+    const exists = async (kind, name, namespace?: string) => {
+      const found = await member.find(kind, name, { namespace });
+      return found !== undefined && !found.metadata.deletionTimestamp;
+    };
+    const spec = { preserveResourcesOnDeletion: true };
+    await hub.patch(PropagationPolicy, "copy", { spec }, { namespace: preserved });
+    return async () => ({
+      namespaces: await Promise.all([plain, preserved, shared].map((namespace) => exists(Namespace, namespace))),
+      copies: await Promise.all(copies.map(([kind, namespace]) => exists(kind, "copy", namespace))),
+      own: await exists(Secret, "own", shared),
+    });
+  }
+  const everything = { namespaces: [true, true, true], copies: [true, true, true], own: true };
+
+  it.each([
+    ["unjoin", (name) => unjoinCluster({ name, hub })],
+    ["force", (name) => unjoinCluster({ name, hub, force: true })],
+    ["delete", (name) => hub.delete(Cluster, name).then(() => top.cluster.waitForGone(Cluster, name))],
+  ])("by %s leaves everything in the member", async (name, leave) => {
+    const held = await furnish(name);
+    await leave(name);
+    expect(await held()).toEqual(everything);
+    if (name !== "force") expect(await west.cluster.client.find(ClusterRole, "karmada-impersonator")).toBeUndefined();
+  });
+
+  it("with deleteCopies removes what is not preserved, and no namespace that holds anything else", async () => {
+    const held = await furnish("emptied");
+    await unjoinCluster({ name: "emptied", hub, deleteCopies: true });
+    expect(await held()).toEqual({ namespaces: [false, true, true], copies: [false, true, false], own: true });
+  });
+
+  it("is refused for a protected Cluster, which keeps no request to delete its copies", async () => {
+    const labels = { "resourcetemplate.karmada.io/deletion-protected": "Always" };
+    await hub.create(Cluster, { metadata: { name: "guarded", labels }, spec: { syncMode: "Pull" } });
+    await expect(unjoinCluster({ name: "guarded", hub, deleteCopies: true })).rejects.toThrow("is protected");
+    await expect(unjoinCluster({ name: "guarded", hub, deleteCopies: true, force: true })).rejects.toThrow("drop it");
+    const { metadata } = await hub.patch(Cluster, "guarded", { metadata: { labels: null } });
+    expect(metadata.annotations).toBeUndefined();
+    await unjoinCluster({ name: "guarded", hub });
+  });
+
+  it("waits for a Ready member's Works, unless it is forced", async () => {
     const member = west.cluster.client;
     await joinCluster({ name: "north", hub, member, tokenWait: 0 });
     await top.cluster.waitFor(Cluster, "north", isReady);
@@ -341,6 +405,41 @@ describe("leaving", () => {
     await unjoinCluster({ name: "north", hub, force: true });
     expect((await hub.list(Work, { namespace: "karmada-es-north" })).items).toEqual([]);
   });
+});
+
+it("gives the proxy's rights to the account in the namespace of impersonatorSecretRef", async () => {
+  // What `karmadactl join --cluster-namespace other` makes.
+  const [member, namespace, name] = [east.cluster.client, "other", "karmada-impersonator"];
+  await hub.create(Namespace, { metadata: { name: namespace } });
+  await east.cluster.waitFor(Namespace, namespace);
+  await member.create(ServiceAccount, { metadata: { name, namespace } });
+  const metadata = { name, namespace, annotations: { "kubernetes.io/service-account.name": name } };
+  await member.create(Secret, { metadata, type: "kubernetes.io/service-account-token" });
+  const { data } = await east.cluster.waitFor(Secret, name, (one) => one.data?.token, { namespace });
+  await hub.create(Secret, { metadata: { name: "east-impersonator", namespace }, data });
+  const { impersonatorSecretRef } = (await hub.get(Cluster, "east")).spec;
+  const role = { name: "proxy" };
+  await hub.create(ClusterRole, {
+    metadata: role,
+    rules: [{ apiGroups: [Cluster.group], resources: ["clusters/proxy"], verbs: ["get"] }],
+  });
+  const roleRef = { apiGroup: ClusterRole.group, kind: "ClusterRole", ...role };
+  await hub.create(ClusterRoleBinding, {
+    metadata: role,
+    roleRef,
+    subjects: [{ kind: "User", name: "trimtab-admin" }],
+  });
+
+  await hub.patch(Cluster, "east", { spec: { impersonatorSecretRef: { namespace } } });
+  await top.cluster.eventually(() =>
+    hub.request("/apis/cluster.karmada.io/v1alpha1/clusters/east/proxy/api/v1/namespaces/default"),
+  );
+  await hub.patch(Cluster, "east", { spec: { impersonatorSecretRef } });
+  await east.cluster.waitFor(
+    ClusterRoleBinding,
+    name,
+    ({ subjects }) => subjects[0].namespace === credentials.namespace,
+  );
 });
 
 it("refuses a hub that has a real Karmada's CRD or APIService, and changes nothing there", async () => {
@@ -364,7 +463,9 @@ it("runs as a command, writes to no Cluster after a restart, and takes a live me
   stop.abort();
   await running;
   const audit = followAudit(top.plane.auditLog as string, "trimtab/trimtab-fleet");
-  const fleet = startCommand(["fleet", "run", "--kubeconfig", top.plane.kubeconfig]);
+  const run = ["fleet", "run", "--kubeconfig", top.plane.kubeconfig, "--feature-gates"];
+  expect((await runCommand([...run, "Failover=true"])).stderr).toContain("has no feature gate Failover");
+  const fleet = startCommand([...run, "PropagationPolicyPreemption=true"]);
   await fleet.waitForOutput(/the fleet is ready/);
 
   const flags = ["east", "--kubeconfig", top.plane.kubeconfig, "--cluster-kubeconfig", east.plane.kubeconfig];
@@ -373,7 +474,13 @@ it("runs as a command, writes to no Cluster after a restart, and takes a live me
   expect((await hub.get(Cluster, "east")).spec).toMatchObject({ provider: "acme", region: "eu", zones: ["b", "c"] });
   expect((await audit.writes()).filter((line) => / (clusters|works)\//.test(line))).toEqual([]);
 
-  const left = await runCommand(["fleet", "unjoin", "--force=false", ...flags, "--wait", "30s"]);
+  const resourceSelectors = [{ apiVersion: "v1", kind: "ConfigMap", name: "shared" }];
+  const spec = { resourceSelectors, preemption: "Always", priority: 1 };
+  await hub.create(PropagationPolicy, { metadata: { name: "urgent", namespace: "shop" }, spec });
+  const isPreempted = ({ metadata }) => metadata.annotations["propagationpolicy.karmada.io/name"] === "urgent";
+  await east.cluster.waitFor(ConfigMap, "shared", isPreempted, { namespace: "shop" });
+
+  const left = await runCommand(["fleet", "unjoin", "--force=false", "--delete-copies", ...flags, "--wait", "30s"]);
   expect(left).toMatchObject({ stderr: "", stdout: "east has left\n", code: 0 });
   expect(await east.cluster.client.find(ConfigMap, "shared", { namespace: "shop" })).toBeUndefined();
   expect(await namesOf(east.cluster.client, ServiceAccount)).toEqual([]);

@@ -24,6 +24,7 @@ import { defaultPropagation, defaultSelectors } from "./defaults.js";
 import { assignId, guardId } from "./ids.js";
 import { overrideProblems } from "./override.js";
 import { propagationProblems, propagationWarnings } from "./propagation.js";
+import { deletionProtection } from "./protection.js";
 
 export { overrideProblems, propagationProblems };
 
@@ -35,18 +36,19 @@ export const policyFinalizers = {
 } as const;
 
 /** Karmada's defaults, permanent ids and refusals, and the refusal of what the fleet does not implement. */
-export function admissionWebhooks({ hasMatchConditions = true } = {}): Webhook[] {
+export function admissionWebhooks({ hasMatchConditions = true, preemption = false } = {}): Webhook[] {
   const { propagationPolicyId, clusterPropagationPolicyId, resourceBindingId, clusterResourceBindingId, workId } =
     karmadaLabels;
   const guard = (kind: Kind, label: string): Webhook => guardId(kind, label, hasMatchConditions);
   const identified = (kind: Kind, label: string): Webhook[] => [assignId(kind, label), guard(kind, label)];
   return [
-    ...propagationWebhooks(PropagationPolicy, propagationPolicyId, policyFinalizers.PropagationPolicy),
+    ...propagationWebhooks(PropagationPolicy, propagationPolicyId, policyFinalizers.PropagationPolicy, preemption),
     guard(PropagationPolicy, propagationPolicyId),
     ...propagationWebhooks(
       ClusterPropagationPolicy,
       clusterPropagationPolicyId,
       policyFinalizers.ClusterPropagationPolicy,
+      preemption,
     ),
     guard(ClusterPropagationPolicy, clusterPropagationPolicyId),
     mutate(OverridePolicy, ({ spec, metadata }, ctx) => {
@@ -57,6 +59,7 @@ export function admissionWebhooks({ hasMatchConditions = true } = {}): Webhook[]
     ...identified(ResourceBinding, resourceBindingId),
     ...identified(ClusterResourceBinding, clusterResourceBindingId),
     ...identified(Work, workId),
+    deletionProtection(),
   ];
 }
 
@@ -65,7 +68,12 @@ function changesSpec(spec: unknown, { old }: AdmissionContext<WithSpec<unknown>>
   return !jsonEqual(spec, old?.spec);
 }
 
-function propagationWebhooks(kind: Kind<WithSpec<PropagationSpec>>, idLabel: string, finalizer: string): Webhook[] {
+function propagationWebhooks(
+  kind: Kind<WithSpec<PropagationSpec>>,
+  idLabel: string,
+  finalizer: string,
+  preemption: boolean,
+): Webhook[] {
   return [
     mutate(kind, ({ spec, metadata }, ctx) => {
       if (spec && changesSpec(spec, ctx)) defaultPropagation(spec, metadata.namespace);
@@ -79,6 +87,11 @@ function propagationWebhooks(kind: Kind<WithSpec<PropagationSpec>>, idLabel: str
       if (ctx.old && ctx.old.spec.schedulerName !== spec.schedulerName) ctx.deny("spec.schedulerName cannot change");
       for (const problem of propagationProblems(spec, metadata.namespace)) ctx.deny(problem);
       for (const warning of propagationWarnings(spec)) ctx.warn(warning);
+      if (spec.preemption === "Always" && !preemption) {
+        ctx.warn(
+          "spec.preemption has no effect: the fleet runs without --feature-gates=PropagationPolicyPreemption=true",
+        );
+      }
     }),
   ];
 }

@@ -1,12 +1,13 @@
-import type { Frozen } from "../../index.js";
+import type { Frozen, Kind } from "../../index.js";
 import type { BindingSpec } from "../../karmada/index.js";
 import { withDependencies } from "../dependencies/index.js";
 import type { Interpreters } from "../interpreters/contract.js";
+import { undividable, whyUndividable } from "../schedule/index.js";
 import { type Binding, pointedAt, type Template } from "../shared/templates/index.js";
 import { type Policy, withClaim } from "./marks.js";
 
 /**
- * A template's binding under a policy. With no policy it keeps the last one's terms, and still follows the template.
+ * A template's binding under a policy. With no policy, as for a dependency, it keeps its terms and follows the template.
  * What others write is left as it is: `clusters`, `requiredBy`, and the suspension of scheduling.
  */
 export function bindingFor(
@@ -21,6 +22,20 @@ export function bindingFor(
   return describing(template, { ...binding, metadata, spec }, interpreters);
 }
 
+/** The binding with no claim. */
+export function released(binding: Binding, preserved: boolean): Binding {
+  const { labels, annotations } = withClaim(binding.metadata, undefined);
+  return {
+    ...binding,
+    metadata: {
+      ...binding.metadata,
+      labels: binding.metadata.labels && labels,
+      annotations: binding.metadata.annotations && annotations,
+    },
+    spec: preserved ? { ...binding.spec, preserveResourcesOnDeletion: true } : binding.spec,
+  };
+}
+
 /** The binding with the template's replicas and dependencies, as far as its terms call for them. */
 export function describing(template: Template, binding: Binding, interpreters: Interpreters): Binding {
   const { metadata, spec } = binding;
@@ -31,6 +46,16 @@ export function describing(template: Template, binding: Binding, interpreters: I
     ...binding,
     metadata: { ...metadata, annotations: withDependencies(metadata.annotations ?? {}, template, dependencies) },
     spec: { ...spec, replicas: workload?.replicas || undefined, replicaRequirements: workload?.requirements },
+  };
+}
+
+/** The binding with a note for the scheduler, for as long as its template cannot be divided as it asks. */
+export function judged(kind: Kind, template: Template, binding: Binding, interpreters: Interpreters): Binding {
+  const { [undividable]: _, ...others } = binding.metadata.annotations ?? {};
+  const why = whyUndividable(kind, template, binding.spec.placement, interpreters);
+  return {
+    ...binding,
+    metadata: { ...binding.metadata, annotations: why ? { ...others, [undividable]: why } : others },
   };
 }
 

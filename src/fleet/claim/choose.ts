@@ -13,13 +13,19 @@ export interface Claim {
  * The policy that holds a template keeps it while it picks it, unless another preempts. Otherwise the best one wins.
  * The holder's version may be one that cannot be read yet: a cache that is still filling must not cost it the claim.
  */
-export function chooseClaim(policies: readonly Policy[], versions: Versions, boundVersion?: string): Claim | undefined {
+export function chooseClaim(
+  policies: readonly Policy[],
+  versions: Versions,
+  boundVersion?: string,
+  mayPreempt = true,
+): Claim | undefined {
   const claims = policies.flatMap((policy) => claimsOf(policy, versions)).sort(bestFirst);
   const isReadable = ({ apiVersion }: Claim): boolean => versions.some((version) => version.apiVersion === apiVersion);
   const readable = claims.filter(isReadable);
   const held = claims.filter(({ policy }) => isClaimedBy(policy, versions[0].metadata));
   const holder = held.find(({ apiVersion }) => apiVersion === boundVersion) ?? held.find(isReadable) ?? held[0];
   if (!holder) return readable[0];
+  if (!mayPreempt) return holder;
   return (
     readable.find(({ policy }) => policy.spec.preemption === "Always" && rank(policy, holder.policy) < 0) ?? holder
   );

@@ -10,13 +10,19 @@ import type { Interpreters } from "../interpreters/contract.js";
 import { overrideAudit, policyLifecycle } from "./policies.js";
 import { templateClaims } from "./templates.js";
 
+interface ClaimOptions {
+  readonly interpreters: Interpreters;
+  /** Whether `preemption: Always` has any effect. */
+  readonly preemption?: boolean;
+}
+
 /** Lets policies claim templates, and gives each claimed template a binding for the scheduler to fill. */
-export function claimControllers({ interpreters }: { interpreters: Interpreters }): Controller[] {
+export function claimControllers({ interpreters, preemption = false }: ClaimOptions): Controller[] {
   // The kinds of each pair differ only in scope.
   const clusterPolicy = ClusterPropagationPolicy as unknown as typeof PropagationPolicy;
   const clusterOverride = ClusterOverridePolicy as unknown as typeof OverridePolicy;
   return [
-    templateClaims(interpreters),
+    templateClaims(interpreters, preemption),
     policyLifecycle("fleet-policy", PropagationPolicy, policyFinalizers.PropagationPolicy),
     policyLifecycle("fleet-cluster-policy", clusterPolicy, policyFinalizers.ClusterPropagationPolicy),
     overrideAudit("fleet-override", OverridePolicy),

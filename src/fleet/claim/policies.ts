@@ -3,7 +3,9 @@ import {
   controller,
   type Dynamic,
   type Kind,
+  keyOf,
   type SyncContext,
+  unlessNotFound,
   unlessOvertaken,
 } from "../../index.js";
 import {
@@ -13,6 +15,8 @@ import {
   ResourceBinding,
 } from "../../karmada/index.js";
 import { overrideProblems, propagationProblems } from "../admission/index.js";
+import type { BindingKind } from "../shared/binding-scopes.js";
+import { policiesOf } from "../shared/preservation.js";
 import { isReservedKind } from "../shared/reserved.js";
 import { type BindingKinds, bindingKinds, servedKind, typeKey } from "../shared/templates/index.js";
 import { claimLabelOf, type Policy } from "./marks.js";
@@ -42,8 +46,23 @@ function report(problems: readonly string[], { recorder }: Pick<SyncContext, "re
   if (problems.length > 0) recorder.warning("InvalidPolicy", problems.join("; "));
 }
 
+/** Once the policy has gone, only its bindings can say that their copies are preserved. */
+async function preserveAll(policy: Policy, ctx: ReleaseContext): Promise<void> {
+  const { namespace } = policy.metadata;
+  for (const kind of bindingKinds.filter(({ namespaced }) => namespaced || !namespace) as BindingKind[]) {
+    const behind = ctx
+      .list(kind, namespace ? { namespace } : { allNamespaces: true })
+      .filter((binding) => !binding.spec.preserveResourcesOnDeletion && policiesOf(binding).includes(keyOf(policy)));
+    for (const binding of behind) {
+      const spec = { preserveResourcesOnDeletion: true };
+      await ctx.dynamic.client.patch(kind, binding, { spec }).catch(unlessNotFound);
+    }
+  }
+}
+
 /** The passes of its templates do the same, but no pass runs for a template whose kind is not served. */
 async function releaseAll(policy: Policy, ctx: ReleaseContext): Promise<void> {
+  if (policy.spec.preserveResourcesOnDeletion) await preserveAll(policy, ctx);
   const { key, value } = claimLabelOf(policy);
   const { namespace } = policy.metadata;
   const claimed = { namespace, labelSelector: { matchLabels: { [key]: value } } };

@@ -1,4 +1,4 @@
-import { type Controller, controller, type Kind } from "../../index.js";
+import { type Controller, controller, type Kind, splitKey } from "../../index.js";
 import {
   ClusterOverridePolicy,
   ClusterPropagationPolicy,
@@ -8,6 +8,7 @@ import {
   ResourceBinding,
 } from "../../karmada/index.js";
 import type { Interpreters } from "../interpreters/contract.js";
+import { policiesOf } from "../shared/preservation.js";
 import {
   type Binding,
   type BindingKinds,
@@ -15,6 +16,7 @@ import {
   forEachTemplate,
   isAvailable,
   isOwnedBy,
+  isReleased,
   namingKinds,
   pointedAt,
   storedBinding,
@@ -25,7 +27,7 @@ import {
   type Versions,
   writeBinding,
 } from "../shared/templates/index.js";
-import { bindingFor, describing } from "./binding.js";
+import { bindingFor, describing, judged, released } from "./binding.js";
 import { chooseClaim } from "./choose.js";
 import type { Policy } from "./marks.js";
 import { writeClaim } from "./write-claim.js";
@@ -42,7 +44,7 @@ const bindingScope = namingKinds<Binding>(({ spec }) => [spec.resource]);
 const namers = [PropagationPolicy, ClusterPropagationPolicy, ...bindingKinds];
 
 /** Marks each template with the policy that claims it, and keeps its binding in line with both. */
-export function templateClaims(interpreters: Interpreters): Controller {
+export function templateClaims(interpreters: Interpreters, preemption: boolean): Controller {
   const declared = controller("fleet-claim")
     .watches(PropagationPolicy, policyScope)
     .watches(ClusterPropagationPolicy, policyScope)
@@ -54,34 +56,64 @@ export function templateClaims(interpreters: Interpreters): Controller {
     .writes(ClusterResourceBinding, ["create", "update"]);
   return forEachTemplate(declared, {
     needs: (type, ctx) => namers.some((kind) => ctx.list(kind, { index: { type }, limit: 1 }).length > 0),
-    reconcile: (versions, ctx) => claimTemplate(versions, ctx, interpreters),
+    reconcile: (versions, ctx) => claimTemplate(versions, ctx, interpreters, preemption),
   });
 }
 
-async function claimTemplate(versions: Versions, ctx: ClaimContext, interpreters: Interpreters): Promise<void> {
+async function claimTemplate(
+  versions: Versions,
+  ctx: ClaimContext,
+  interpreters: Interpreters,
+  preemption: boolean,
+): Promise<void> {
   const [first] = versions;
   const stored = storedBinding(ctx, first);
   const boundVersion = stored && isOwnedBy(stored, first) ? stored.spec.resource.apiVersion : undefined;
-  const claim = chooseClaim(policiesFor(ctx, first), versions, boundVersion);
+  const claim = chooseClaim(policiesFor(ctx, first), versions, boundVersion, preemption);
   const inVersion = (wanted?: string): Template | undefined => versions.find(({ apiVersion }) => apiVersion === wanted);
   const template = inVersion(claim?.apiVersion ?? boundVersion);
-  const mark = (object: Template): Promise<Template> => {
-    const kind = ctx.dynamic.kinds.find((watched) => typeKey(watched) === typeKey(object)) as Kind;
-    return writeClaim(ctx.dynamic.client, kind, object, claim?.policy);
-  };
+  const kindOf = (object: Template): Kind =>
+    ctx.dynamic.kinds.find((kind) => typeKey(kind) === typeKey(object)) as Kind;
+  const mark = (object: Template): Promise<Template> =>
+    writeClaim(ctx.dynamic.client, kindOf(object), object, claim?.policy);
+  const follow = (object: Template, binding: Binding): Promise<void> =>
+    writeBinding(ctx, object, stored, judged(kindOf(object), object, binding, interpreters));
 
   if (!template && !claim) return void (await mark(first));
   if (stored && !isAvailable(ctx, stored, first)) return;
   if (!template || (claim && awaitsOverrides(ctx, claim.policy, template))) {
     // The policy's terms wait. The template's edits still go out under those that its binding has.
-    const bound = inVersion(boundVersion);
+    const bound = stored && isReleased(stored) && !hasClaimedParent(ctx, stored) ? undefined : inVersion(boundVersion);
     const following = bound && describing(bound, pointedAt(bound, stored, interpreters), interpreters);
-    if (following) await writeBinding(ctx, bound, stored, following);
+    if (following) await follow(bound, following);
     return;
   }
   // The template goes first, so that the binding points at the version of it that has the marks.
   const marked = await mark(template);
-  await writeBinding(ctx, marked, stored, bindingFor(marked, claim?.policy, stored, interpreters));
+  const last = stored && !claim ? released(stored, preservesCopies(ctx, stored)) : stored;
+  // With no policy it is frozen: its binding goes on pointing at what was last claimed, so no edit is sent.
+  if (last && !claim && !hasClaimedParent(ctx, last)) return writeBinding(ctx, marked, stored, last);
+  await follow(marked, bindingFor(marked, claim?.policy, last, interpreters));
+}
+
+/** Whether a workload that has a policy needs this binding's template. */
+function hasClaimedParent(ctx: ClaimContext, { spec: { requiredBy = [] } }: Binding): boolean {
+  return requiredBy.some(({ name, namespace }) => {
+    const parent = namespace ? ctx.get(ResourceBinding, name, { namespace }) : ctx.get(ClusterResourceBinding, name);
+    return parent && !isReleased(parent);
+  });
+}
+
+/** What the policy that is losing a binding last said. An edit just before a deletion has had no pass of its own. */
+function preservesCopies(ctx: ClaimContext, binding: Binding): boolean {
+  if (!binding.spec.placement) return false;
+  return policiesOf(binding).some((key) => {
+    const { namespace, name } = splitKey(key);
+    const policy = namespace
+      ? ctx.get(PropagationPolicy, name, { namespace })
+      : ctx.get(ClusterPropagationPolicy, name);
+    return policy?.spec.preserveResourcesOnDeletion;
+  });
 }
 
 function policiesFor(ctx: ClaimContext, template: Template): Policy[] {

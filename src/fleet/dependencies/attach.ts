@@ -1,4 +1,5 @@
 import { keyOf } from "../../index.js";
+import { describeParents, parentsAnnotation } from "../shared/preservation.js";
 import { specificity, specificityOf } from "../shared/selectors.js";
 import type { Binding, Template } from "../shared/templates/index.js";
 import { needsOf } from "./needs.js";
@@ -21,6 +22,10 @@ export function attachedTo(parents: readonly Binding[], binding: Binding): Bindi
   const preserves = parents.some((parent) => parent.spec.preserveResourcesOnDeletion);
   return {
     ...binding,
+    metadata: {
+      ...binding.metadata,
+      annotations: { ...binding.metadata.annotations, [parentsAnnotation]: describeParents(parents) },
+    },
     spec: {
       ...spec,
       conflictResolution: overwrites ? "Overwrite" : "Abort",

@@ -1,4 +1,4 @@
-import type { Context, Dynamic } from "../../index.js";
+import type { Context, Dynamic, PlainKind, UnknownObject } from "../../index.js";
 import type { Cluster, Work } from "../../karmada/index.js";
 import type { CustomResourceDefinition } from "../../kinds/index.js";
 
@@ -6,3 +6,9 @@ import type { CustomResourceDefinition } from "../../kinds/index.js";
 export type WorkPass = Context<typeof Work, typeof Cluster, never, typeof Work | typeof CustomResourceDefinition> & {
   readonly dynamic: Dynamic;
 };
+
+/** An object as the member has just given it. */
+export interface Copy {
+  readonly kind: PlainKind;
+  readonly object: UnknownObject;
+}

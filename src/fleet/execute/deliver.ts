@@ -8,11 +8,13 @@ import {
   TerminalError,
   type UnknownObject,
 } from "../../index.js";
-import { type ManifestStatus, Work } from "../../karmada/index.js";
+import { Cluster, type ManifestStatus, Work } from "../../karmada/index.js";
 import { Namespace } from "../../kinds/index.js";
 import type { Interpreters, Manifest } from "../interpreters/index.js";
+import { isBuiltInGroup } from "../shared/reserved.js";
 import type { WorkPass } from "./context.js";
 import { differenceOf, type Replacement, replacement } from "./difference.js";
+import { awaitingSchema, describeDropped, droppedFields } from "./dropped.js";
 import { authorOf, flawOf, isCopyOf, markedFor, mayTakeOver } from "./marks.js";
 import { Blocked } from "./obstacles.js";
 import { paced } from "./repairs.js";
@@ -28,6 +30,8 @@ export class Delivery {
   /** Absent if the member has not said that it serves the kind. */
   kind: PlainKind | undefined;
   failure: Failure | undefined;
+  /** What an older Kubernetes dropped. That is no failure, since the hub fills in defaults that nobody asked for. */
+  remark: string | undefined;
   #copy: Frozen<UnknownObject> | undefined;
   /** Whether the member has said what it holds. Only then does a missing copy mean that there is none. */
   #seen = false;
@@ -50,6 +54,7 @@ export class Delivery {
       this.kind = await watchCopies(this.ctx, this.manifest);
       this.manifest = markedFor(this.work, inScopeOf(this.kind, this.manifest));
       await this.#converge(this.kind, this.manifest);
+      await this.#reportDropped(this.kind, this.manifest);
     } catch (error) {
       if (error instanceof NotServedError && this.kind) forgetKind(this.ctx, this.kind);
       this.#fail(error);
@@ -101,7 +106,7 @@ export class Delivery {
   async #create(kind: PlainKind, manifest: Manifest): Promise<void> {
     const { namespace } = manifest.metadata;
     try {
-      await this.#write(manifest, () => this.ctx.dynamic.client.create(kind, replacement(manifest)));
+      await this.#write(kind, manifest, () => this.ctx.dynamic.client.create(kind, replacement(manifest)));
     } catch (error) {
       const state = namespaceTrouble(error);
       if (!namespace || !state) throw error;
@@ -115,9 +120,31 @@ export class Delivery {
       throw new Blocked("it is being deleted there, and will be made again", { kind, metadata: manifest.metadata });
     }
     const wanted = this.#wanted(manifest, found);
-    if (["", this.defaults].includes(differenceOf(wanted, found))) return;
+    const difference = this.#differenceOf(kind, wanted, found);
+    if (difference === "") return;
     const metadata = { ...found.metadata, ...wanted.metadata };
-    await this.#write(manifest, () => this.ctx.dynamic.client.update(kind, { ...wanted, metadata }));
+    const update = (dryRun?: true) => this.ctx.dynamic.client.update(kind, { ...wanted, metadata }, { dryRun });
+    if (difference === this.defaults) {
+      // Only the member can say whether its schema has gained a field.
+      const dropped = isBuiltInGroup(kind.group) ? 0 : droppedFields(kind, wanted, found).length;
+      if (dropped === 0 || this.#differenceOf(kind, wanted, await update(true)) === difference) return;
+    }
+    await this.#write(kind, manifest, update);
+  }
+
+  /** A built-in kind gains fields with an upgrade, so what it has dropped is settled for one version of the member only. */
+  #differenceOf(kind: PlainKind, wanted: Replacement, copy: Frozen<UnknownObject>): string {
+    const difference = differenceOf(wanted, copy);
+    if (!difference || !isBuiltInGroup(kind.group) || droppedFields(kind, wanted, copy).length === 0) return difference;
+    return `${difference}@${this.ctx.get(Cluster, this.ctx.cluster, { cluster: "hub" })?.status?.kubernetesVersion}`;
+  }
+
+  async #reportDropped(kind: PlainKind, manifest: Manifest): Promise<void> {
+    if (!this.#copy || this.work.spec.suspendDispatching) return;
+    const paths = droppedFields(kind, this.#wanted(manifest, this.#copy), this.#copy);
+    if (paths.length === 0) return;
+    if (!isBuiltInGroup(kind.group)) throw await awaitingSchema(this.ctx, kind, paths);
+    this.remark = `${describe(addressOf(manifest))}: ${describeDropped(paths)}`;
   }
 
   #checkTakeOver(kind: PlainKind, manifest: Manifest, found: Frozen<UnknownObject>): void {
@@ -143,10 +170,10 @@ export class Delivery {
     this.#copy = found && isCopyOf(found, this.work) ? found : undefined;
   }
 
-  async #write(manifest: Manifest, write: () => Promise<UnknownObject>): Promise<void> {
+  async #write(kind: PlainKind, manifest: Manifest, write: () => Promise<UnknownObject>): Promise<void> {
     const stored = await paced(this.ctx, this.work, this.ordinal, write);
     this.#copy = stored;
-    this.defaults = differenceOf(this.#wanted(manifest, stored), stored);
+    this.defaults = this.#differenceOf(kind, this.#wanted(manifest, stored), stored);
   }
 }
 

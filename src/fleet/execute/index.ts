@@ -3,8 +3,11 @@ import { Cluster, executionNamespaceOf, Work } from "../../karmada/index.js";
 import { CustomResourceDefinition } from "../../kinds/index.js";
 import { record } from "../cluster-api/storage.js";
 import type { Interpreters, Manifest } from "../interpreters/index.js";
+import { deletesCopies } from "../members/names.js";
+import { carriesProxyRights } from "../members/proxy-rights.js";
 import { isBeingUninstalled } from "../shared/uninstall.js";
 import { executionFinalizer } from "../shared/works.js";
+import { containersOf } from "./contents.js";
 import type { WorkPass } from "./context.js";
 import { Delivery } from "./deliver.js";
 import { flawOf } from "./marks.js";
@@ -28,10 +31,18 @@ const defaultsAnnotation = "trimtab.dev/member-defaults";
 export function executeControllers({ interpreters }: { interpreters: Interpreters }): Controller[] {
   const execution = controller("execution")
     .inEveryMember()
-    .for(Work, { in: "hub", namespaces: (member) => [executionNamespaceOf(member)] })
+    .for(Work, {
+      in: "hub",
+      namespaces: (member) => [executionNamespaceOf(member)],
+      indexes: { container: containersOf },
+    })
     .reads(Cluster, {
       in: "hub",
-      wakesOn: (cluster) => [findCondition(cluster, "Ready")?.status, cluster.status?.apiEnablements],
+      wakesOn: (cluster) => [
+        findCondition(cluster, "Ready")?.status,
+        cluster.status?.apiEnablements,
+        cluster.status?.kubernetesVersion,
+      ],
     })
     .writes(Work, ["patch"], { in: "hub" })
     .writes(CustomResourceDefinition, ["get"], { in: "hub" })
@@ -75,7 +86,8 @@ async function execute(work: Frozen<Work>, ctx: WorkPass, interpreters: Interpre
   const observedGeneration = work.metadata.generation;
   ctx.setStatus({ manifestStatuses: statuses.length > 0 ? statuses : undefined });
   ctx.setCondition({ ...dispatchingCondition(suspendDispatching), observedGeneration });
-  if (!suspendDispatching) ctx.setCondition({ ...appliedCondition(failures), observedGeneration });
+  const remarks = deliveries.flatMap(({ remark }) => remark ?? []);
+  if (!suspendDispatching) ctx.setCondition({ ...appliedCondition(failures, remarks), observedGeneration });
   await rememberDefaults(ctx, work, deliveries);
   retryAfter(ctx, failures);
 }
@@ -86,23 +98,33 @@ async function retire(work: Frozen<Work>, ctx: WorkPass): Promise<void> {
     .map((entry) => addressOf(entry as Manifest));
   const reported = (work.status?.manifestStatuses ?? []).map(({ identifier }) => identifier);
   const dropped = reported.filter((identifier) => !named.some((address) => sameObject(identifier, address)));
-  const failures = (await goesWithItsCrd(ctx)) ? [] : await withdrawAll(ctx, work, [...named, ...dropped].reverse());
+  const cluster = ctx.get(Cluster, ctx.cluster, { cluster: "hub" });
+  const leaving = cluster?.metadata.deletionTimestamp ? cluster : undefined;
+  const addresses = (await leavesEverything(ctx, work, leaving)) ? [] : [...named, ...dropped].reverse();
+  const failures = await withdrawAll(ctx, work, addresses, leaving !== undefined);
   if (failures.length > 0) ctx.setCondition({ ...appliedCondition(failures), reason: "DeletionFailed" });
   keepWatching(ctx, []);
   retryAfter(ctx, failures);
 }
 
-/** Whether the Work was deleted only because Works or Clusters are being uninstalled. Its copies then stay as they are. */
-async function goesWithItsCrd(ctx: WorkPass): Promise<boolean> {
+/** Whether the Work was deleted only because its member is leaving, or Works or Clusters are being uninstalled. */
+async function leavesEverything(ctx: WorkPass, work: Frozen<Work>, leaving?: Frozen<Cluster>): Promise<boolean> {
+  if (leaving && !deletesCopies(leaving) && !carriesProxyRights(work)) return true;
   const hub = ctx.clientOf("hub");
-  const isLeaving = ctx.get(Cluster, ctx.cluster, { cluster: "hub" })?.metadata.deletionTimestamp !== undefined;
-  return (await isBeingUninstalled(hub, Work)) || (isLeaving && (await isBeingUninstalled(hub, record)));
+  return (await isBeingUninstalled(hub, Work)) || (leaving !== undefined && (await isBeingUninstalled(hub, record)));
 }
 
-async function withdrawAll(ctx: WorkPass, work: Frozen<Work>, addresses: readonly Address[]): Promise<Failure[]> {
+async function withdrawAll(
+  ctx: WorkPass,
+  work: Frozen<Work>,
+  addresses: readonly Address[],
+  isLeaving = false,
+): Promise<Failure[]> {
   const failures: Failure[] = [];
   for (const address of addresses) {
-    await withdraw(ctx, work, address).catch((error: Error) => failures.push({ subject: describe(address), error }));
+    await withdraw(ctx, work, address, isLeaving).catch((error: Error) => {
+      failures.push({ subject: describe(address), error });
+    });
   }
   return failures;
 }

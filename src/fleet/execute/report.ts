@@ -34,9 +34,10 @@ export interface Failure {
 
 const longestMessage = 4000;
 
-export function appliedCondition(failures: readonly Failure[]): ConditionUpdate {
+export function appliedCondition(failures: readonly Failure[], remarks: readonly string[] = []): ConditionUpdate {
   if (failures.length === 0) {
-    return { type: "Applied", status: "True", reason: "AppliedSuccessful", message: "Every manifest is applied" };
+    const message = ["Every manifest is applied", ...remarks].join("; ").slice(0, longestMessage);
+    return { type: "Applied", status: "True", reason: "AppliedSuccessful", message };
   }
   const message = failures.map(({ subject, error }) => `${subject}: ${error.message}`).join("; ");
   return { type: "Applied", status: "False", reason: "AppliedFailed", message: message.slice(0, longestMessage) };

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Client, ConfigError, type Kind } from "../../index.js";
+import { type Client, ConfigError, type Duration, type Kind } from "../../index.js";
 import { ClusterRole, ClusterRoleBinding, Namespace, Secret, ServiceAccount, TokenRequest } from "../../kinds/index.js";
 import { accountOf, credentialsNamespace, impersonator, roleOf } from "./names.js";
-import { requestTimeout as timeout, type Undo } from "./undo.js";
+import { requestTimeout, type Undo } from "./undo.js";
 
 export interface Token {
   readonly value: string;
@@ -16,6 +16,7 @@ export interface Visit {
   readonly signal: AbortSignal | undefined;
   /** How long the member's token controller gets, in milliseconds. */
   readonly tokenWait: number;
+  readonly timeout?: Duration;
 }
 
 const namespace = credentialsNamespace;
@@ -23,7 +24,7 @@ const year = 365 * 24 * 3600;
 
 /** Makes the fleet's account, which may do anything, and the proxy's, which gets its rights later through a Work. */
 export async function makeAccounts(name: string, visit: Visit): Promise<{ own: Token; proxy: Token }> {
-  const { member, undo, signal } = visit;
+  const { member, undo, signal, timeout = requestTimeout } = visit;
   const [account, role] = [accountOf(name), roleOf(name)];
   const home = await undo.ensure(member, Namespace, { metadata: { name: namespace } });
   if (home.metadata.deletionTimestamp) {
@@ -51,7 +52,11 @@ export async function makeAccounts(name: string, visit: Visit): Promise<{ own: T
 }
 
 /** The token controller's token, which never expires. A member without that controller is asked for one that does. */
-async function tokenOf(account: string, deadline: number, { member, signal }: Visit): Promise<Token> {
+async function tokenOf(
+  account: string,
+  deadline: number,
+  { member, signal, timeout = requestTimeout }: Visit,
+): Promise<Token> {
   const options = { namespace, timeout, signal };
   do {
     const token = (await member.get(Secret, account, options)).data?.token;
@@ -66,15 +71,30 @@ async function tokenOf(account: string, deadline: number, { member, signal }: Vi
 }
 
 /** Takes back a join's accounts and rights. What joins to other hubs share stays until the last has gone. */
-export async function removeAccounts(name: string, member: Client, signal: AbortSignal | undefined): Promise<void> {
+export async function removeAccounts(
+  name: string,
+  member: Client,
+  signal: AbortSignal | undefined,
+  namespace = credentialsNamespace,
+): Promise<void> {
   const remove = (kind: Kind, name: string): Promise<unknown> =>
-    member.delete(kind, name, { ...(kind.namespaced && { namespace }), ignoreNotFound: true, timeout, signal });
+    member.delete(kind, name, {
+      ...(kind.namespaced && { namespace }),
+      ignoreNotFound: true,
+      timeout: requestTimeout,
+      signal,
+    });
   const removeAccount = async (account: string, role: string): Promise<void> => {
     await Promise.all([remove(ClusterRoleBinding, role), remove(ClusterRole, role)]);
     await Promise.all([remove(Secret, account), remove(ServiceAccount, account)]);
   };
   await removeAccount(accountOf(name), roleOf(name));
-  const { items } = await member.list(ServiceAccount, { namespace, metadataOnly: true, timeout, signal });
+  const { items } = await member.list(ServiceAccount, {
+    namespace,
+    metadataOnly: true,
+    timeout: requestTimeout,
+    signal,
+  });
   if (items.some(({ metadata }) => ![impersonator, "default"].includes(metadata.name))) return;
   await removeAccount(impersonator, impersonator);
 }

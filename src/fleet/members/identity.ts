@@ -1,19 +1,29 @@
-import { ApiError, type Client, ConfigError, NotServedError, RequestError } from "../../index.js";
+import { ApiError, type Client, ConfigError, type Duration, NotServedError, RequestError } from "../../index.js";
 import { Cluster } from "../../karmada/index.js";
 import { Namespace } from "../../kinds/index.js";
-import { requestTimeout as timeout } from "./undo.js";
+import { requestTimeout } from "./undo.js";
 
 /** What tells one cluster from another, whatever its address. */
-export async function idOf(client: Client, signal: AbortSignal | undefined): Promise<string> {
+export async function idOf(
+  client: Client,
+  signal: AbortSignal | undefined,
+  timeout: Duration = requestTimeout,
+): Promise<string> {
   return (await client.get(Namespace, "kube-system", { metadataOnly: true, timeout, signal })).metadata.uid;
 }
 
-export async function clustersOn(hub: Client, signal: AbortSignal | undefined): Promise<readonly Cluster[]> {
+export async function clustersOn(
+  hub: Client,
+  signal: AbortSignal | undefined,
+  timeout: Duration = requestTimeout,
+): Promise<readonly Cluster[]> {
   try {
     return (await hub.list(Cluster, { timeout, signal })).items;
   } catch (error) {
     if (error instanceof ApiError && error.code === 503) {
-      throw new ConfigError('the hub\'s Clusters are unavailable; check that "trimtab fleet run" is running');
+      throw new ConfigError('the hub\'s Clusters are unavailable; check that "trimtab fleet run" is running', {
+        cause: error,
+      });
     }
     if (!(error instanceof NotServedError)) return explained("cannot read the hub's Clusters")(error);
     throw new ConfigError('the hub serves no Clusters; start "trimtab fleet run" on it, or check --kubeconfig');

@@ -13,7 +13,7 @@ import { Namespace, Secret } from "../../kinds/index.js";
 import { makeAccounts, type Token } from "./accounts.js";
 import { type Applicant, clustersOn, explained, idOf, objectionTo } from "./identity.js";
 import { checkMemberName, impersonatorSecretOf, credentialsNamespace as namespace } from "./names.js";
-import { requestTimeout as timeout, Undo } from "./undo.js";
+import { requestTimeout, Undo } from "./undo.js";
 
 export interface JoinOptions extends Pick<ClusterSpec, "provider" | "region" | "zones"> {
   readonly name: string;
@@ -22,6 +22,8 @@ export interface JoinOptions extends Pick<ClusterSpec, "provider" | "region" | "
   readonly member: Client;
   /** How long the member's token controller gets, before tokens that expire are requested instead. Default: 5 s. */
   readonly tokenWait?: Duration;
+  /** @internal How long each request may take. A local server that is slow is still there. */
+  readonly timeout?: Duration;
   readonly log?: Logger;
   readonly signal?: AbortSignal;
 }
@@ -34,23 +36,21 @@ export interface Joined {
   readonly tokensExpire?: string;
 }
 
-const rightsLag = 5000;
-
 /**
  * Makes a cluster a member in Push mode, without waiting for it to be Ready. If it fails, it deletes what it created.
  *
  * @example await joinCluster({ name: "member1", hub, member, region: "eu-west" });
  */
 export async function joinCluster(options: JoinOptions): Promise<Joined> {
-  const { name, hub, member, signal } = options;
+  const { name, hub, member, signal, timeout = requestTimeout } = options;
   checkMemberName(name);
   const tokenWait = parseDuration(options.tokenWait ?? "5s");
   const address = await member.address();
-  const clusters = await clustersOn(hub, signal);
-  const id = await idOf(member, signal).catch((error: unknown) =>
+  const clusters = await clustersOn(hub, signal, timeout);
+  const id = await idOf(member, signal, timeout).catch((error: unknown) =>
     explained(error instanceof ApiError ? `cannot read from ${name}` : `cannot reach ${name}`)(error),
   );
-  if (id === (await idOf(hub, signal))) throw new ConfigError("the hub cannot be a member of its own fleet");
+  if (id === (await idOf(hub, signal, timeout))) throw new ConfigError("the hub cannot be a member of its own fleet");
   const applicant = { name, id, apiEndpoint: address.server };
   admit(applicant, clusters);
 
@@ -60,12 +60,12 @@ export async function joinCluster(options: JoinOptions): Promise<Joined> {
   if (known) await hub.patch(Cluster, known, { spec: changesTo(spec) }, rehearsal);
   else await hub.create(Cluster, { metadata: { name }, spec }, rehearsal);
 
-  const undo = new Undo(signal);
+  const undo = new Undo(signal, timeout);
   try {
-    const tokens = await makeAccounts(name, { member, undo, signal, tokenWait }).catch(
+    const tokens = await makeAccounts(name, { member, undo, signal, tokenWait, timeout }).catch(
       explained(`cannot make the fleet's accounts in ${name}`),
     );
-    await tryOut(address, tokens.own, signal).catch(explained(`the fleet could not work in ${name}`));
+    await tryOut(address, tokens.own, signal, timeout).catch(explained(`the fleet could not work in ${name}`));
 
     const caBundle = address["certificate-authority-data"];
     const secrets = [
@@ -121,7 +121,12 @@ function changesTo(spec: ClusterSpec): object {
 }
 
 /** Connects as the fleet will: a Cluster has no field for a kubeconfig's `tls-server-name`. */
-async function tryOut(address: ClusterAddress, token: Token, signal: AbortSignal | undefined): Promise<void> {
+async function tryOut(
+  address: ClusterAddress,
+  token: Token,
+  signal: AbortSignal | undefined,
+  timeout: Duration,
+): Promise<void> {
   const name = "member";
   const client = await Client.connect({
     kubeconfig: {
@@ -132,12 +137,12 @@ async function tryOut(address: ClusterAddress, token: Token, signal: AbortSignal
     },
   });
   // The member learns of new accounts and rights by watches of its own.
-  const deadline = performance.now() + rightsLag;
+  const deadline = performance.now() + parseDuration(timeout) / 2;
   const unlessEarly = (error: unknown): undefined => {
     if (!(error instanceof ApiError) || performance.now() > deadline) throw error;
   };
   try {
-    while (!(await idOf(client, signal).catch(unlessEarly))) await sleep(50, undefined, { signal });
+    while (!(await idOf(client, signal, timeout).catch(unlessEarly))) await sleep(50, undefined, { signal });
   } finally {
     client.close();
   }

@@ -11,7 +11,7 @@ import {
 import { Cluster, executionNamespaceOf, karmadaLabels, memberOfNamespace, Work } from "../../karmada/index.js";
 import { Namespace, Secret } from "../../kinds/index.js";
 import { executionFinalizer, removeWork } from "../shared/works.js";
-import { clusterFinalizer, forceAnnotation } from "./names.js";
+import { clusterFinalizer, deletesCopies, forceAnnotation } from "./names.js";
 
 type Written = typeof Namespace | typeof Work | typeof Secret;
 type LifecycleContext = Context<typeof Cluster, typeof Namespace | typeof Work, never, Written>;
@@ -46,7 +46,8 @@ async function cleanUp(cluster: Frozen<Cluster>, ctx: LifecycleContext): Promise
   await Promise.all(ctx.list(Work, { namespace }).map((work) => removeWork(ctx, work)));
 
   const forced = cluster.metadata.annotations?.[forceAnnotation] === "true";
-  if (forced || findCondition(cluster, "Ready")?.status === "False") {
+  // Copies that are to be deleted wait for their member, or the unjoin would report what it has not done.
+  if (forced || (findCondition(cluster, "Ready")?.status === "False" && !deletesCopies(cluster))) {
     await Promise.all(ctx.list(Work, { namespace }).map((work) => release(work, forced, ctx)));
   }
   const held =

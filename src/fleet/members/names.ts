@@ -1,4 +1,4 @@
-import { ConfigError } from "../../index.js";
+import { ConfigError, type Frozen, type KubeObject } from "../../index.js";
 
 // Karmada's names, so that karmadactl recognises what a join made. Clusters store them, so none may change.
 
@@ -9,6 +9,12 @@ export const impersonator = "karmada-impersonator";
 export const clusterFinalizer = "karmada.io/cluster-controller";
 /** On a Cluster that is to go without waiting for its member. */
 export const forceAnnotation = "fleet.trimtab.dev/force-unjoin";
+/** On a Cluster whose member is to lose its copies. The value is the Cluster's UID, so a restored or copied one asks nothing. */
+export const deleteCopiesAnnotation = "fleet.trimtab.dev/delete-copies";
+
+export function deletesCopies({ metadata }: Frozen<KubeObject>): boolean {
+  return metadata.annotations?.[deleteCopiesAnnotation] === metadata.uid;
+}
 
 /** The service account as which the fleet works in a member. */
 export function accountOf(member: string): string {

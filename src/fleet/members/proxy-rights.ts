@@ -1,8 +1,8 @@
-import { type Controller, controller, unlessOvertaken } from "../../index.js";
+import { type Controller, controller, type Frozen, unlessOvertaken } from "../../index.js";
 import { Cluster, executionNamespaceOf, karmadaAnnotations, Work } from "../../karmada/index.js";
 import { ClusterRole, ClusterRoleBinding, Namespace, type PolicyRule } from "../../kinds/index.js";
 import type { Manifest } from "../interpreters/index.js";
-import { writeWork } from "../shared/works.js";
+import { bindingKeyOf, writeWork } from "../shared/works.js";
 import { credentialsNamespace, impersonator } from "./names.js";
 import { impersonationRules } from "./proxy-rules.js";
 
@@ -19,17 +19,25 @@ export function proxyRightsController(): Controller {
       const home = ctx.get(Namespace, executionNamespaceOf(member));
       if (spec.syncMode !== "Push" || !home || home.metadata.deletionTimestamp) return;
       const granted = impersonationRules(member, ctx.list(ClusterRole), ctx.list(ClusterRoleBinding));
-      for (const manifest of manifestsFor(spec.impersonatorSecretRef ? granted : [])) {
+      // A join gives the account in the member the namespace that its Secret has on the hub.
+      const reference = spec.impersonatorSecretRef;
+      for (const manifest of manifestsFor(reference ? granted : [], reference?.namespace)) {
         await writeWork(ctx, { member, template: {}, manifest }).catch(unlessOvertaken);
       }
     });
 }
 
-function manifestsFor(rules: readonly PolicyRule[]): Manifest[] {
+/** Whether a Work is one of this controller's. They hold the fleet's own access, which a member that leaves takes back. */
+export function carriesProxyRights(work: Frozen<Work>): boolean {
+  const { apiVersion, metadata } = (work.spec.workload?.manifests?.[0] ?? {}) as Partial<Manifest>;
+  return apiVersion === ClusterRole.apiVersion && metadata?.name === impersonator && !bindingKeyOf(work);
+}
+
+function manifestsFor(rules: readonly PolicyRule[], namespace = credentialsNamespace): Manifest[] {
   const { apiVersion, group: apiGroup, kind } = ClusterRole;
   // A role that an earlier hub left must not keep its rules.
   const metadata = { name: impersonator, annotations: { [karmadaAnnotations.conflictResolution]: "overwrite" } };
-  const subjects = [{ kind: "ServiceAccount", name: impersonator, namespace: credentialsNamespace }];
+  const subjects = [{ kind: "ServiceAccount", name: impersonator, namespace }];
   return [
     { apiVersion, kind, metadata, rules },
     { apiVersion, kind: ClusterRoleBinding.kind, metadata, roleRef: { apiGroup, kind, name: impersonator }, subjects },

@@ -1,4 +1,4 @@
-import { type Client, ConflictError, type Kind, type KubeObject, type Logger } from "../../index.js";
+import { type Client, ConflictError, type Duration, type Kind, type KubeObject, type Logger } from "../../index.js";
 
 export const requestTimeout = "10s";
 
@@ -6,7 +6,10 @@ export const requestTimeout = "10s";
 export class Undo {
   readonly #removals: ((log: Logger | undefined) => Promise<unknown>)[] = [];
 
-  constructor(private readonly signal: AbortSignal | undefined) {}
+  constructor(
+    private readonly signal: AbortSignal | undefined,
+    private readonly timeout: Duration = requestTimeout,
+  ) {}
 
   /**
    * Resolves to the new object, or to the one that has its name already.
@@ -21,12 +24,12 @@ export class Undo {
     this.signal?.throwIfAborted();
     try {
       // The signal does not cancel this write: one with an unknown outcome could not be taken back.
-      const object = await client.create(kind, draft, { timeout: requestTimeout });
+      const object = await client.create(kind, draft, { timeout: this.timeout });
       const { name, resourceVersion } = object.metadata;
       const preconditions = whileUnchanged ? { resourceVersion } : undefined;
       this.#removals.push((log) =>
         client
-          .delete(kind, object, { preconditions, ignoreNotFound: true, timeout: requestTimeout })
+          .delete(kind, object, { preconditions, ignoreNotFound: true, timeout: this.timeout })
           .catch((error: unknown) => {
             if (!(error instanceof ConflictError)) log?.warn(`the failed join left ${kind.kind} ${name}`, { error });
           }),
@@ -34,7 +37,7 @@ export class Undo {
       return object;
     } catch (error) {
       if (!(error instanceof ConflictError)) throw error;
-      return client.get(kind, draft, { timeout: requestTimeout, signal: this.signal });
+      return client.get(kind, draft, { timeout: this.timeout, signal: this.signal });
     }
   }
 

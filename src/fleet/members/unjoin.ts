@@ -11,18 +11,22 @@ import {
 import { Cluster } from "../../karmada/index.js";
 import { removeAccounts } from "./accounts.js";
 import { clustersOn, idOf } from "./identity.js";
-import { forceAnnotation } from "./names.js";
-import { requestTimeout as timeout } from "./undo.js";
+import { deleteCopiesAnnotation, forceAnnotation } from "./names.js";
+import { requestTimeout } from "./undo.js";
 
 export interface UnjoinOptions {
   readonly name: string;
   readonly hub: Client;
   /** An administrator of the member, to remove the fleet's accounts there. Without it they stay. */
   readonly member?: Client;
-  /** Do not wait for the member to delete its copies. */
+  /** Delete the member's copies, but for those that are preserved, and namespaces and CRDs that hold anything else. */
+  readonly deleteCopies?: boolean;
+  /** Do not wait for the member, or for other finalizers on its Works. */
   readonly force?: boolean;
   /** How long the Cluster gets to go. Default: 1 minute. */
   readonly wait?: Duration;
+  /** @internal How long each request to the hub may take. */
+  readonly timeout?: Duration;
   readonly log?: Logger;
   readonly signal?: AbortSignal;
 }
@@ -34,14 +38,19 @@ export interface Unjoined {
 }
 
 /**
- * Takes a member out of the fleet. Its copies are deleted if it is Ready, and left if not. It is safe to repeat.
+ * Takes a member out of the fleet. Its copies stay, unless `deleteCopies` is set. It is safe to repeat.
  *
  * @example await unjoinCluster({ name: "member1", hub, member });
  */
 export async function unjoinCluster(options: UnjoinOptions): Promise<Unjoined> {
   const { name, hub, member, log, signal } = options;
+  if (options.deleteCopies && options.force) {
+    throw new ConfigError(
+      "--force does not wait for the member, so it cannot delete copies; drop it or --delete-copies",
+    );
+  }
   const wait = parseDuration(options.wait ?? "1m");
-  const cluster = (await clustersOn(hub, signal)).find(({ metadata }) => metadata.name === name);
+  const cluster = (await clustersOn(hub, signal, options.timeout)).find(({ metadata }) => metadata.name === name);
   const leaveAccounts = (error: unknown): undefined => {
     if (!(error instanceof RequestError)) throw error;
     log?.warn(`the fleet's accounts stay in ${name}; unjoin again to remove them`, { error: error.message });
@@ -53,14 +62,22 @@ export async function unjoinCluster(options: UnjoinOptions): Promise<Unjoined> {
 
   if (cluster) await remove(cluster, wait, options);
   // Last, since the fleet deletes the copies with these accounts.
-  const removed = member && id && (await removeAccounts(name, member, signal).then(() => true, leaveAccounts));
+  const namespace = cluster?.spec.secretRef?.namespace;
+  const removed =
+    member && id && (await removeAccounts(name, member, signal, namespace).then(() => true, leaveAccounts));
   return { wasMember: cluster !== undefined, accountsRemoved: removed === true };
 }
 
-async function remove(cluster: Cluster, wait: number, { name, hub, force, signal }: UnjoinOptions): Promise<void> {
+async function remove(cluster: Cluster, wait: number, request: UnjoinOptions): Promise<void> {
+  const { name, hub, force, deleteCopies, signal, timeout = requestTimeout } = request;
   const options = { timeout, signal };
-  if (force) {
-    const annotations = { [forceAnnotation]: "true" };
+  // A deletion that is refused must leave no request behind, for a later one to act on.
+  await hub.delete(Cluster, cluster, { ...options, dryRun: true, ignoreNotFound: true });
+  const annotations = {
+    [deleteCopiesAnnotation]: deleteCopies ? cluster.metadata.uid : null,
+    [forceAnnotation]: force ? "true" : null,
+  };
+  if (Object.entries(annotations).some(([key, value]) => (cluster.metadata.annotations?.[key] ?? null) !== value)) {
     await hub.patch(Cluster, cluster, { metadata: { annotations } }, options).catch(unlessNotFound);
   }
   const deadline = performance.now() + wait;

@@ -10,7 +10,7 @@ import { Cluster, ClusterOverridePolicy, executionNamespaceOf, karmadaLabels, Wo
 import { Namespace } from "../../kinds/index.js";
 import { applyOverrides, type Overridden, overrideScope, overridesFor } from "../override/index.js";
 import { removeWork, workAddress, writeWork } from "../shared/works.js";
-import { manifestOf, namespaceLabel, travels } from "./manifest.js";
+import { manifestOf, namespaceLabel, ownedBy, travels } from "./manifest.js";
 
 type Reads = typeof Cluster | typeof ClusterOverridePolicy | typeof Work;
 type NamespaceContext = Context<typeof Namespace, Reads, never, typeof Work>;
@@ -28,7 +28,7 @@ export function namespaceControllers(): Controller[] {
       .reads(Cluster, { wakesOn: ({ metadata, spec }) => [metadata.labels, metadata.deletionTimestamp, spec] })
       .reads(ClusterOverridePolicy, overrideScope)
       .watches(Work, { indexes: { namespace: namespaceOf }, keys: namespaceOf })
-      .writes(Work, ["create", "update", "delete"])
+      .writes(Work, ["create", "update", "patch", "delete"])
       .writes(Namespace, ["get"])
       .onAbsent((ctx) => withdraw(ctx.key, ctx))
       .reconcile(send),
@@ -37,12 +37,29 @@ export function namespaceControllers(): Controller[] {
 
 // A skip label that comes later stops updates and leaves the copies: deleting one would delete all that is in it.
 async function send(namespace: Frozen<Namespace>, ctx: NamespaceContext): Promise<void> {
+  await adopt(namespace, ctx);
   if (!travels(namespace)) return;
   const members = ctx.list(Cluster).filter(({ metadata }) => !metadata.deletionTimestamp);
   const results = await Promise.allSettled(
     members.map((member) => sendTo(member, namespace, ctx).catch(unlessOvertaken)),
   );
   for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+/** Makes the namespace the owner of Works that an orphaned namesake, or a release that set no owner, has left. */
+async function adopt({ metadata }: Frozen<Namespace>, ctx: NamespaceContext): Promise<void> {
+  const unowned = ctx
+    .list(Work, { index: { namespace: metadata.name } })
+    .filter((work) => !work.metadata.deletionTimestamp && work.metadata.ownerReferences?.[0]?.uid !== metadata.uid);
+  if (unowned.length === 0) return;
+  // Word that a Work was orphaned can outrun word that its namespace was deleted.
+  const current = (await ctx.client.find(Namespace, metadata.name))?.metadata;
+  if (current?.uid !== metadata.uid || current.deletionTimestamp) return;
+  const own = (work: Frozen<Work>): Promise<unknown> => {
+    const changes = { ownerReferences: ownedBy(metadata), resourceVersion: work.metadata.resourceVersion };
+    return ctx.client.patch(Work, work, { metadata: changes }).catch(unlessOvertaken);
+  };
+  await Promise.all(unowned.map(own));
 }
 
 async function sendTo(cluster: Frozen<Cluster>, namespace: Frozen<Namespace>, ctx: NamespaceContext): Promise<void> {
@@ -54,7 +71,9 @@ async function sendTo(cluster: Frozen<Cluster>, namespace: Frozen<Namespace>, ct
   if (stored?.metadata.labels?.[karmadaLabels.clusterResourceBindingId]) return;
   const labels = { [namespaceLabel]: namespace.metadata.name };
   const overridden = overriddenFor(cluster, namespace, ctx);
-  if (overridden) await writeWork(ctx, { member, template: namespace.metadata, labels, ...overridden });
+  const ownerReferences = ownedBy(namespace.metadata);
+  if (overridden)
+    await writeWork(ctx, { member, template: namespace.metadata, labels, ownerReferences, ...overridden });
 }
 
 /** An override that cannot be applied leaves this member's Work as it is, and no other member's. */
@@ -72,6 +91,7 @@ function overriddenFor(
   }
 }
 
+/** Whether the members' namespaces go too is decided where a Work is retired. */
 async function withdraw(name: string, ctx: StartContext<typeof Namespace | typeof Work, typeof Work>): Promise<void> {
   const works = ctx.list(Work, { index: { namespace: name } }).filter(({ metadata }) => !metadata.deletionTimestamp);
   if (works.length === 0 || (await ctx.client.find(Namespace, name))) return;

@@ -1,5 +1,5 @@
-import type { Frozen } from "../../index.js";
-import { karmadaLabels, type Work } from "../../karmada/index.js";
+import type { Frozen, OwnerReference } from "../../index.js";
+import { karmadaAnnotations, karmadaLabels, type Work } from "../../karmada/index.js";
 import type { Namespace } from "../../kinds/index.js";
 import type { Manifest } from "../interpreters/contract.js";
 import { isReservedNamespace } from "../shared/reserved.js";
@@ -18,11 +18,24 @@ export function manifestOf({ apiVersion, kind, metadata: { name, labels, annotat
   return { apiVersion, kind, metadata: { name, labels, annotations } };
 }
 
+/** As in Karmada, a namespace owns its Works, so that an orphaning deletion shows on them even if the fleet is down. */
+export function ownedBy({ name, uid }: { readonly name: string; readonly uid: string }): OwnerReference[] {
+  return [{ apiVersion: "v1", kind: "Namespace", name, uid }];
+}
+
+/** Whether a namespace's Work has no owner whose deletion it must follow. */
+export function isOrphaned({ metadata: { labels = {}, ownerReferences = [] } }: Frozen<Work>): boolean {
+  return namespaceLabel in labels && !labels[karmadaLabels.clusterResourceBindingId] && ownerReferences.length === 0;
+}
+
 /** A binding's Work as one of ours, if it carries a namespace that the member is to keep without that binding. */
 export function handedBack(work: Frozen<Work>): Frozen<Work> | undefined {
   const manifest = work.spec.workload?.manifests?.[0] as Manifest | undefined;
   if (manifest?.apiVersion !== "v1" || manifest.kind !== "Namespace" || !travels(manifest)) return undefined;
   const { [karmadaLabels.clusterResourceBindingId]: _, ...kept } = work.metadata.labels ?? {};
-  const labels = { ...kept, [namespaceLabel]: manifest.metadata.name };
-  return { ...work, metadata: { ...work.metadata, labels, annotations: undefined } };
+  const { name, annotations } = manifest.metadata;
+  const labels = { ...kept, [namespaceLabel]: name };
+  const uid = annotations?.[karmadaAnnotations.templateUid];
+  const ownerReferences = uid ? ownedBy({ name, uid }) : undefined;
+  return { ...work, metadata: { ...work.metadata, labels, ownerReferences, annotations: undefined } };
 }

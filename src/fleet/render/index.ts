@@ -5,8 +5,8 @@ import { overrideScope } from "../override/index.js";
 import { isReady } from "../schedule/index.js";
 import { type BindingScope, bindingScopes, type StoredBinding } from "../shared/binding-scopes.js";
 import { typeKey } from "../shared/templates/index.js";
+import { bindingKeyOf } from "../shared/works.js";
 import { type RenderOptions, render } from "./pass.js";
-import { bindingKeyOf } from "./plan.js";
 import { watchedKind } from "./template.js";
 import { type RenderContext, withdraw, worksOf } from "./works.js";
 

@@ -1,9 +1,11 @@
-import { ConflictError, type Frozen, RequestError, unlessOvertaken } from "../../index.js";
+import { ConflictError, type Frozen, type Kind, RequestError, unlessOvertaken } from "../../index.js";
 import { Cluster, ClusterOverridePolicy, type MemberStatus, OverridePolicy } from "../../karmada/index.js";
 import type { Interpreters } from "../interpreters/contract.js";
 import { overridesFor } from "../override/index.js";
+import { undividable, whyUndividable } from "../schedule/index.js";
 import type { BindingScope, StoredBinding } from "../shared/binding-scopes.js";
-import { trails } from "../shared/templates/index.js";
+import { isReleased, trails } from "../shared/templates/index.js";
+import { allottedPorts } from "./node-ports.js";
 import { awaitsShares, type Ingredients, membersOf } from "./plan.js";
 import { firstReportDue, fullyApplied, memberStatus, outageOf, type Standing } from "./status.js";
 import { readTemplate, type Template, writeTemplateStatus } from "./template.js";
@@ -45,7 +47,7 @@ export async function render(
     ]),
     interpreters,
   };
-  const failures = await sendWorks(ctx, ingredients);
+  const failures = await sendWorks(ctx, template.kind, ingredients);
   const members = await settle(ctx, binding, patience, (member) => failures.get(member)?.message);
   await withdrawUnwanted(ctx, kind, binding);
   const status = interpreters.sum(template.object, members);
@@ -55,15 +57,30 @@ export async function render(
   for (const failure of failures.values()) if (failure instanceof RequestError) throw failure;
 }
 
-async function sendWorks(ctx: RenderContext, ingredients: Ingredients): Promise<Map<string, Error>> {
-  const { binding, template, interpreters } = ingredients;
+async function sendWorks(ctx: RenderContext, kind: Kind, given: Ingredients): Promise<Map<string, Error>> {
+  const { binding, template, interpreters } = given;
   const members = membersOf(binding.spec);
   const failures = new Map<string, Error>();
+  const failing = (names: readonly string[], error: Error): Map<string, Error> =>
+    new Map(names.map((member) => [member, error]));
+  let ingredients: Ingredients;
   try {
     // An edit goes out under the terms that its policy had by then: a suspension just before it must hold it back.
-    if (trails(binding, template, interpreters) || awaitsShares(ingredients)) return failures;
+    if (trails(binding, template, interpreters)) {
+      const served = worksOf(ctx).map(memberOf);
+      const unserved = isReleased(binding) ? members.filter((member) => !served.includes(member)) : [];
+      return failing(unserved, new Error("nothing is sent while no policy claims the template"));
+    }
+    // Copies that exist keep the shares that they have.
+    const why =
+      binding.metadata.annotations?.[undividable] ??
+      whyUndividable(kind, template, binding.spec.placement, interpreters);
+    if (why) return failing(members, new Error(why));
+    if (awaitsShares(given)) return failures;
+    ingredients = { ...given, allottedPorts: await allottedPorts(ctx.dynamic.client, template) };
+    if (!ingredients.allottedPorts) return failures;
   } catch (error) {
-    return new Map(members.map((member) => [member, error as Error]));
+    return failing(members, error as Error);
   }
   await Promise.all(
     members.map((member) =>

@@ -1,11 +1,12 @@
 import { type Frozen, findCondition, type UnknownObject } from "../../index.js";
-import { karmadaAnnotations as annotation, type BindingSpec, type Work } from "../../karmada/index.js";
+import { karmadaAnnotations as annotation, type BindingSpec } from "../../karmada/index.js";
 import type { Interpreters, Manifest } from "../interpreters/contract.js";
 import { applyOverrides, type Policy } from "../override/index.js";
 import { isScheduledHere, strategyOf } from "../schedule/index.js";
 import type { Located } from "../shared/affinity.js";
 import type { StoredBinding } from "../shared/binding-scopes.js";
 import { type WorkPlan, withMarks } from "../shared/works.js";
+import { withoutPorts } from "./node-ports.js";
 
 /** All that a binding's Works are made from. */
 export interface Ingredients {
@@ -15,6 +16,8 @@ export interface Ingredients {
   readonly template: Frozen<UnknownObject>;
   readonly policies: readonly Policy[];
   readonly interpreters: Interpreters;
+  /** The template's node ports that each member chooses for itself. */
+  readonly allottedPorts?: readonly number[];
 }
 
 export type Switches = Required<Pick<WorkPlan, "suspendDispatching" | "preserveResourcesOnDeletion">>;
@@ -36,16 +39,9 @@ export function switchesFor(
   };
 }
 
-/** The key of the binding that a Work belongs to. It outlasts the binding's id, so a namesake takes over. */
-export function bindingKeyOf({ metadata: { annotations = {} } }: Frozen<Work>): string | undefined {
-  const name = annotations[annotation.resourceBindingName];
-  if (!name) return annotations[annotation.clusterResourceBindingName];
-  return `${annotations[annotation.resourceBindingNamespace]}/${name}`;
-}
-
 /** One member's Work. Throws if an override or an interpreter fails. */
 export function planWork(ingredients: Ingredients, cluster: Located): WorkPlan {
-  const { binding, labels, template, policies } = ingredients;
+  const { binding, labels, template, policies, allottedPorts = [] } = ingredients;
   const member = cluster.metadata.name;
   const { manifest, annotations: applied } = applyOverrides(shareOf(ingredients, member), cluster, policies);
 
@@ -59,7 +55,7 @@ export function planWork(ingredients: Ingredients, cluster: Located): WorkPlan {
   return {
     member,
     template: template.metadata,
-    manifest: withMarks(manifest, labels, marks),
+    manifest: withMarks(withoutPorts(manifest, allottedPorts), labels, marks),
     labels,
     annotations: { ...marks, ...applied },
     ...switchesFor(binding.spec, member),

@@ -1,5 +1,6 @@
 import { type Dynamic, type Frozen, jsonEqual, type Kind, NotServedError, type UnknownObject } from "../../index.js";
 import type { BindingSpec } from "../../karmada/index.js";
+import { isBuiltInGroup } from "../shared/reserved.js";
 
 type Reference = Frozen<BindingSpec["resource"]>;
 
@@ -29,8 +30,7 @@ export async function readTemplate(dynamic: Dynamic, reference: Reference): Prom
 
 /** Without the subresource, a write of status would raise the generation and so be sent to every member. */
 export async function writeTemplateStatus(dynamic: Dynamic, { kind, object }: Template, status: object): Promise<void> {
-  const isBuiltIn = !kind.group.includes(".") || kind.group.endsWith(".k8s.io");
-  if (!kind.statusSubresource || (isBuiltIn ? isStoredAs : jsonEqual)(status, object.status)) return;
+  if (!kind.statusSubresource || (isBuiltInGroup(kind.group) ? isStoredAs : jsonEqual)(status, object.status)) return;
   const updated = { ...object, status };
   await dynamic.client.update(kind, updated, { subresource: "status" });
 }

@@ -8,12 +8,15 @@ import {
   Work,
 } from "../../karmada/index.js";
 import type { CustomResourceDefinition } from "../../kinds/index.js";
+import type { Manifest } from "../interpreters/contract.js";
 import { handedBack } from "../namespaces/manifest.js";
 import { isReady } from "../schedule/index.js";
 import type { BindingKind, StoredBinding } from "../shared/binding-scopes.js";
+import { findTemplate, isPreserved, protection } from "../shared/preservation.js";
 import { isBeingUninstalled, wentWithItsCrd } from "../shared/uninstall.js";
-import { executionFinalizer, removeWork, workAddress, writeWork } from "../shared/works.js";
-import { bindingKeyOf, type Ingredients, membersOf, planWork, switchesFor } from "./plan.js";
+import { bindingKeyOf, executionFinalizer, removeWork, workAddress, writeWork } from "../shared/works.js";
+import { type Ingredients, membersOf, planWork, switchesFor } from "./plan.js";
+import { watchedKind } from "./template.js";
 
 type Reads = typeof Work | typeof Cluster | typeof OverridePolicy | typeof ClusterOverridePolicy;
 type Writes = typeof Work | typeof CustomResourceDefinition;
@@ -55,20 +58,45 @@ export async function withdraw(
   works: Frozen<Work>[],
 ): Promise<void> {
   if (works.length === 0) return;
-  const preserveResourcesOnDeletion =
-    binding.spec.preserveResourcesOnDeletion ||
-    (await isBeingUninstalled(ctx.client, kind)) ||
-    (binding.metadata.deletionTimestamp !== undefined && (await wentWithItsCrd(ctx.dynamic.client, binding)));
-  const terms = { ...binding.spec, preserveResourcesOnDeletion };
+  const preserved = await outlivesWorks(ctx, kind, binding, works);
   await Promise.all(
     works.map(async (work) => {
-      // Deleting it would delete all that the member has in that namespace.
+      // Every member is to have that namespace, with or without a policy.
       const kept = handedBack(work);
-      if (kept) return void (await ctx.client.update(Work, kept).catch(unlessNotFound));
-      await setSwitches(ctx, terms, work);
+      if (kept) {
+        const spec = { ...kept.spec, preserveResourcesOnDeletion: preserved };
+        return void (await ctx.client.update(Work, { ...kept, spec }).catch(unlessNotFound));
+      }
+      // A Cluster whose finalizer was taken off by hand is gone before its member's queue has stopped.
+      const preserveResourcesOnDeletion = preserved || !ctx.get(Cluster, memberOf(work));
+      await setSwitches(ctx, { ...binding.spec, preserveResourcesOnDeletion }, work);
       await removeWork(ctx, work);
     }),
   );
+}
+
+async function outlivesWorks(
+  ctx: RenderContext,
+  kind: BindingKind,
+  binding: StoredBinding,
+  works: Frozen<Work>[],
+): Promise<boolean> {
+  const hub = ctx.dynamic.client;
+  if ((await isPreserved(hub, kind, binding)) || (await isBeingUninstalled(ctx.client, kind))) return true;
+  if (!binding.metadata.deletionTimestamp) return false;
+  const { resource } = binding.spec;
+  if (await wentWithItsCrd(hub, resource, binding)) return true;
+  // A namespace that is being deleted cannot take a protected template with it, but does take its binding.
+  const isProtected = (object?: Partial<Pick<Manifest, "metadata">>): boolean =>
+    object?.metadata?.labels?.[protection.label] === protection.value;
+  const watched = watchedKind(ctx.dynamic, resource);
+  const cached =
+    watched &&
+    ctx.dynamic.synced(watched) &&
+    ctx.dynamic.get(watched, resource.name, { namespace: resource.namespace });
+  const mayBe =
+    isProtected(cached || undefined) || works.some(({ spec }) => isProtected(spec.workload?.manifests?.[0]));
+  return mayBe && isProtected(await findTemplate(hub, resource));
 }
 
 /** Removes the Works of members that the binding no longer names, if the hub confirms that. */

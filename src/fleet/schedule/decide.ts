@@ -2,10 +2,12 @@ import { type ConditionUpdate, type Frozen, jsonEqual, parseJson, stringifyJson 
 import { type Cluster, karmadaAnnotations, type TargetCluster } from "../../karmada/index.js";
 import type { StoredBinding } from "../shared/binding-scopes.js";
 import { listed } from "../shared/listed.js";
+import { isReleased } from "../shared/templates/index.js";
 import { sum } from "./apportion.js";
 import { strategyOf } from "./divide.js";
 import { isReady, obstacleTo, type Skip } from "./filter.js";
 import { place } from "./place.js";
+import { undividable } from "./undividable.js";
 
 /** The members that got no share of a divided workload because they lacked its API. */
 export const awaitingApi = "fleet.trimtab.dev/awaiting-api";
@@ -43,6 +45,17 @@ export function decide(binding: StoredBinding, clusters: Frozen<Cluster[]>): Dec
   const remaining = (spec.clusters ?? []).filter(({ name }) => present.has(name));
   const awaited = named(members, binding.metadata.annotations?.[awaitingApi]?.split(","));
   const current = status?.schedulerObservingAffinityName;
+  const kept = (condition: ConditionUpdate): Decision => ({
+    clusters: remaining,
+    annotations: {},
+    group: current,
+    condition,
+  });
+  // Its template's content is held back, so a member that it moved to would get nothing.
+  if (isReleased(binding)) return kept(frozen(remaining));
+  const message = binding.metadata.annotations?.[undividable];
+  if (message) return kept({ type: "Scheduled", status: "False", reason: "SchedulerError", message });
+
   const triggered = wantsRescheduling(binding);
   // It waits for every holder to be Ready, since the newcomer's share is taken from theirs.
   const gained = holders.every(isReady) && awaited.some((cluster) => !obstacleTo(cluster, spec));
@@ -50,7 +63,7 @@ export function decide(binding: StoredBinding, clusters: Frozen<Cluster[]>): Dec
 
   if (divided && !triggered && !gained && isDividedAsAsked(binding, remaining)) {
     const skipped = awaited.flatMap((cluster) => obstacleTo(cluster, spec) ?? []);
-    return { clusters: remaining, annotations: {}, group: current, condition: placed(skipped) };
+    return kept(placed(skipped));
   }
 
   const afresh = triggered || (gained && strategyOf(spec.placement) === "AvailableReplicas");
@@ -86,6 +99,13 @@ function named(members: Frozen<Cluster[]>, names: readonly string[] | undefined)
 
 function placed(skipped: readonly Skip[]): ConditionUpdate {
   return { type: "Scheduled", status: "True", reason: "Success", message: told("placed as the policy asks", skipped) };
+}
+
+function frozen(holders: readonly TargetCluster[]): ConditionUpdate {
+  const message = "no policy claims its template, so it is frozen: its copies stay where they are, and get no edits";
+  return holders.length > 0
+    ? { type: "Scheduled", status: "True", reason: "Success", message }
+    : { type: "Scheduled", status: "False", reason: "NoClusterFit", message };
 }
 
 function told(outcome: string, skipped: readonly Skip[]): string {

@@ -6,6 +6,7 @@ import { eligibilityOf } from "./filter.js";
 
 export { strategyOf } from "./divide.js";
 export { isReady } from "./filter.js";
+export { undividable, whyUndividable } from "./undividable.js";
 export { isScheduledHere };
 
 type ScheduleContext = Context<BindingKind, typeof Cluster, never, BindingKind>;

@@ -6,6 +6,20 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(apiVersion.indexOf("/"), 0));
 }
 
+// Other groups under k8s.io, such as the Gateway API's, are defined by CRDs.
+const builtInGroups = new Set(
+  [
+    ...["admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination", "discovery"],
+    ...["events", "flowcontrol.apiserver", "networking", "node", "rbac.authorization", "resource", "scheduling"],
+    "storage",
+  ].map((name) => `${name}.k8s.io`),
+);
+
+/** Whether Kubernetes itself defines a group's kinds. */
+export function isBuiltInGroup(group: string): boolean {
+  return !group.includes(".") || builtInGroups.has(group);
+}
+
 /** Whether a namespace belongs to Kubernetes or to the fleet, so that neither it nor anything in it travels. */
 export function isReservedNamespace(name: string): boolean {
   return (
@@ -16,11 +30,13 @@ export function isReservedNamespace(name: string): boolean {
   );
 }
 
+const karmadaGroups = /^(apps|autoscaling|cluster|config|networking|operator|policy|remedy|search|work)\.karmada\.io$/;
+
 /** Events, and the kinds that steer the fleet itself. */
 export function isReservedKind({ apiVersion, kind }: Pick<Selectable, "apiVersion" | "kind">): boolean {
   const group = groupOf(apiVersion);
   if (kind === "Event") return group === "" || group === "events.k8s.io";
-  return group.endsWith(".karmada.io") || group === "fleet.trimtab.dev";
+  return karmadaGroups.test(group) || group === "fleet.trimtab.dev";
 }
 
 /** Whether an object stays on the hub, whatever picks it. */

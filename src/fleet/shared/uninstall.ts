@@ -19,10 +19,10 @@ export async function isBeingUninstalled(
 }
 
 /** Whether a binding's template went because its CRD was removed from the hub, which asks nothing of the members either. */
-export async function wentWithItsCrd(hub: Client, { metadata, spec }: StoredBinding): Promise<boolean> {
-  const group = groupOf(spec.resource.apiVersion);
+export async function wentWithItsCrd(hub: Client, type: TypeName, { metadata }: StoredBinding): Promise<boolean> {
+  const group = groupOf(type.apiVersion);
   if (!group.includes(".")) return false;
-  const kind = await inAnyVersion(hub, spec.resource);
+  const kind = await inAnyVersion(hub, type);
   if (!kind) return true;
   const crd = await hub.find(CustomResourceDefinition, `${kind.plural}.${group}`, { metadataOnly: true });
   if (crd) {

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Frozen, jsonEqual, type StartContext } from "../../index.js";
+import { type Frozen, jsonEqual, type OwnerReference, type StartContext } from "../../index.js";
 import {
   karmadaAnnotations as annotation,
   executionNamespaceOf,
@@ -24,6 +24,7 @@ export interface WorkPlan extends Pick<WorkSpec, "suspendDispatching" | "preserv
   readonly annotations?: Marks;
   /** Those that a new Work starts with. */
   readonly finalizers?: string[];
+  readonly ownerReferences?: OwnerReference[];
 }
 
 /** Holds a Work until its copies are withdrawn. */
@@ -39,6 +40,13 @@ export function workAddress(
 ): { name: string; namespace: string } {
   const name = workNameOf({ kind, namespace: metadata.namespace, name: metadata.name });
   return { name, namespace: executionNamespaceOf(member) };
+}
+
+/** The key of the binding that a Work belongs to. It outlasts the binding's id, so a namesake takes over. */
+export function bindingKeyOf({ metadata: { annotations = {} } }: Frozen<Work>): string | undefined {
+  const name = annotations[annotation.resourceBindingName];
+  if (!name) return annotations[annotation.clusterResourceBindingName];
+  return `${annotations[annotation.resourceBindingNamespace]}/${name}`;
 }
 
 /** The manifest with these labels and annotations added. */
@@ -87,14 +95,17 @@ export async function writeWork(ctx: WorkContext, plan: WorkPlan): Promise<Froze
   const foreign = Object.entries(stored?.metadata.annotations ?? {}).filter(([key]) => !manifestNotes.includes(key));
   const labels = { ...stored?.metadata.labels, ...plan.labels, [label.workId]: id };
   const annotations = { ...Object.fromEntries(foreign), ...plan.annotations };
-  const { suspendDispatching, preserveResourcesOnDeletion, finalizers } = plan;
+  const { suspendDispatching, preserveResourcesOnDeletion, finalizers, ownerReferences } = plan;
   const spec = {
     workload: { manifests: [markedManifest(plan, id)] },
     ...(suspendDispatching !== undefined && { suspendDispatching }),
     ...(preserveResourcesOnDeletion !== undefined && { preserveResourcesOnDeletion }),
   };
 
-  if (!stored) return ctx.client.create(Work, { metadata: { name, namespace, labels, annotations, finalizers }, spec });
+  if (!stored) {
+    const metadata = { name, namespace, labels, annotations, finalizers, ownerReferences };
+    return ctx.client.create(Work, { metadata, spec });
+  }
   const { metadata } = stored;
   if (jsonEqual([labels, annotations, spec], [metadata.labels, metadata.annotations ?? {}, stored.spec])) return stored;
   return ctx.client.update(Work, { ...stored, metadata: { ...metadata, labels, annotations }, spec });

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { findCondition, messageOf, RequestError, TrimtabError } from "../../api/index.js";
+import { ApiError, findCondition, messageOf, RequestError, TrimtabError } from "../../api/index.js";
 import { Client } from "../../client/index.js";
 import { joinCluster, unjoinCluster } from "../../fleet/index.js";
 import { Cluster } from "../../karmada/index.js";
@@ -10,6 +10,7 @@ import { adminUser } from "../pki.js";
 import { isMemberName, type NamedOptions } from "./options.js";
 
 const patienceSeconds = 120;
+const timeout = patienceSeconds * 1000;
 const pollInterval = 100;
 
 /** Who belongs to a local hub. A kept one may remember members that are gone, or that were at other ports. */
@@ -44,11 +45,14 @@ export class Membership {
     const { hub } = this;
     const member = await Client.connect({ kubeconfig });
     try {
-      const known = await hub.find(Cluster, name, { signal });
-      const { uid } = (await member.get(Namespace, "kube-system", { signal })).metadata;
-      // Its data was deleted, or the last run ended in the middle of an unjoin.
-      if (known && (known.spec.id !== uid || known.metadata.deletionTimestamp)) await this.#unjoin(name, signal);
-      await joinCluster({ name, hub, member, tokenWait: controllers ? "30s" : 0, signal });
+      const attempt = async (): Promise<undefined> => {
+        const known = await hub.find(Cluster, name, { signal, timeout });
+        const { uid } = (await member.get(Namespace, "kube-system", { signal, timeout })).metadata;
+        // Its data was deleted, or the last run ended in the middle of an unjoin.
+        if (known && (known.spec.id !== uid || known.metadata.deletionTimestamp)) await this.#unjoin(name, signal);
+        await joinCluster({ name, hub, member, tokenWait: controllers ? timeout : 0, timeout, signal });
+      };
+      await until(`${name} had not joined`, () => attempt().catch(unlessRefused), signal);
     } finally {
       member.close();
     }
@@ -56,22 +60,15 @@ export class Membership {
 
   /** Resolves when the member is Ready and answers through the proxy. A kept Ready condition alone proves nothing. */
   async untilReady(name: string, signal: AbortSignal): Promise<void> {
-    const deadline = systemClock.monotonic() + patienceSeconds * 1000;
-    for (;;) {
-      const obstacle = await this.#obstacleOf(name, signal).catch((error: unknown) => {
-        if (error instanceof RequestError) return messageOf(error);
-        throw error;
-      });
-      if (obstacle === undefined) return;
-      if (systemClock.monotonic() > deadline) {
-        throw new TrimtabError(`${name} was not Ready after ${patienceSeconds} s: ${obstacle}`);
-      }
-      await sleep(systemClock, pollInterval, signal);
-    }
+    const unlessRequestFailed = (error: unknown): string => {
+      if (error instanceof RequestError) return messageOf(error);
+      throw error;
+    };
+    await until(`${name} was not Ready`, () => this.#obstacleOf(name, signal).catch(unlessRequestFailed), signal);
   }
 
   async #obstacleOf(name: string, signal: AbortSignal): Promise<string | undefined> {
-    const options = { signal, timeout: "10s" };
+    const options = { signal, timeout };
     const ready = findCondition(await this.hub.get(Cluster, name, options), "Ready");
     if (ready?.status !== "True") return ready?.message ?? "the fleet has not reported on it";
     await this.hub.request(`/apis/${Cluster.apiVersion}/${Cluster.plural}/${name}/proxy/api`, options);
@@ -79,6 +76,25 @@ export class Membership {
   }
 
   async #unjoin(name: string, signal: AbortSignal): Promise<void> {
-    await unjoinCluster({ name, hub: this.hub, force: true, signal });
+    await unjoinCluster({ name, hub: this.hub, force: true, wait: timeout, timeout, signal });
   }
+}
+
+/** Asks until nothing is in the way. A server that ends aborts the signal, so the deadline is only for one that hangs. */
+async function until(what: string, obstacleOf: () => Promise<string | undefined>, signal: AbortSignal): Promise<void> {
+  const deadline = systemClock.monotonic() + timeout;
+  for (;;) {
+    const obstacle = await obstacleOf();
+    if (obstacle === undefined) return;
+    if (systemClock.monotonic() > deadline) throw new TrimtabError(`${what} after ${patienceSeconds} s: ${obstacle}`);
+    await sleep(systemClock, pollInterval, signal);
+  }
+}
+
+/** On a busy machine the hub loses sight of the Cluster API for a while, and a failed join takes time to undo. */
+function unlessRefused(error: unknown): string {
+  if (!(error instanceof TrimtabError)) throw error;
+  const cause = error instanceof RequestError ? error : error.cause;
+  if (cause instanceof ApiError && [400, 401, 422].includes(cause.code)) throw error;
+  return messageOf(error);
 }

@@ -1,5 +1,5 @@
 import { ConfigError, checkOptions, namesOf } from "../../api/index.js";
-import type { MemberOptions } from "../../fleet/index.js";
+import type { FeatureGates, MemberOptions } from "../../fleet/index.js";
 import type { Interpreter } from "../../manager/index.js";
 import type { LocalClusterOptions } from "../cluster.js";
 import { checkLifeOptions, type LifeOptions } from "../life.js";
@@ -16,6 +16,7 @@ export interface LocalFleetOptions extends Omit<LocalClusterOptions, "name" | "a
   readonly interpreters?: readonly Interpreter[];
   /** How often members are probed, and how soon a Cluster's Ready condition follows. */
   readonly health?: MemberOptions;
+  readonly featureGates?: FeatureGates;
 }
 
 export interface NamedOptions extends LocalClusterOptions {

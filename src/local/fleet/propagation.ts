@@ -15,7 +15,7 @@ export interface Propagation {
 /** Runs the fleet on a hub, and resolves when members can join. None of it shows in an operator's log or traces. */
 export async function startPropagation(
   { kubeconfig, log }: { readonly kubeconfig: string; readonly log: string },
-  { interpreters, health, signal }: LocalFleetOptions,
+  { interpreters, health, featureGates, signal }: LocalFleetOptions,
 ): Promise<Propagation> {
   const entry = operator({ name: "local-fleet", interpreters });
   const file = new LogFile(log);
@@ -26,6 +26,7 @@ export async function startPropagation(
     kubeconfig,
     entry,
     members: health,
+    featureGates,
     log: file.log,
     env: {},
     gracePeriod: 0,

@@ -103,6 +103,12 @@ export function trails(binding: Binding, template: Template, interpreters: Inter
   return digest !== undefined && digest !== digestOf(template, interpreters);
 }
 
+/** Whether a binding had a policy, and has lost it. It then stays where it is, as it is. */
+export function isReleased({ metadata: { labels = {}, annotations = {} }, spec }: Binding): boolean {
+  const isClaimed = karmadaLabels.propagationPolicyId in labels || karmadaLabels.clusterPropagationPolicyId in labels;
+  return spec.placement !== undefined && digestAnnotation in annotations && !isClaimed;
+}
+
 function digestOf(template: Template, interpreters: Interpreters): string {
   const { uid, generation, resourceVersion } = template.metadata;
   // Whoever may read bindings could test guesses against a digest of a Secret's data. A Secret has no status to ignore.

@@ -4,6 +4,7 @@ export {
   bindingKinds,
   isAvailable,
   isOwnedBy,
+  isReleased,
   pointedAt,
   storedBinding,
   trails,

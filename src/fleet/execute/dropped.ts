@@ -1,0 +1,60 @@
+// A server prunes the fields that its schema lacks, and says that the write succeeded. Their absence then looks like one
+// more of the member's defaults, which is never written again. So what was dropped is found, reported and tried again.
+
+import type { Frozen, PlainKind, UnknownObject } from "../../index.js";
+import { CustomResourceDefinition } from "../../kinds/index.js";
+import { listed } from "../shared/listed.js";
+import { isBuiltInGroup } from "../shared/reserved.js";
+import type { WorkPass } from "./context.js";
+import type { Replacement } from "./difference.js";
+import { Blocked } from "./obstacles.js";
+
+type Fields = Record<string, unknown>;
+
+const isNested = (value: unknown): value is Fields => typeof value === "object" && value !== null;
+const isBlank = (value: unknown): boolean => (isNested(value) ? Object.values(value).every(isBlank) : !value);
+const nameOf = (item: unknown): unknown => (isNested(item) ? item.name : undefined);
+
+/** The paths of the fields that were sent, and that the copy lacks. */
+export function droppedFields(kind: PlainKind, wanted: Replacement, copy: Frozen<UnknownObject>): string[] {
+  // A built-in kind stores no empty value, and no `stringData`.
+  const isBuiltIn = isBuiltInGroup(kind.group);
+  function* missing(sent: unknown, stored: unknown, path: string): Generator<string> {
+    if (sent === undefined || sent === null) return;
+    if (stored === undefined) {
+      if (!isBuiltIn || !(isBlank(sent) || path === "stringData")) yield path;
+    } else if (Array.isArray(sent) && Array.isArray(stored)) {
+      for (const [index, item] of sent.entries()) {
+        // A webhook may have added items of its own.
+        const named = (other: unknown): boolean => nameOf(item) !== undefined && nameOf(other) === nameOf(item);
+        const same = sent.length === stored.length ? stored[index] : stored.find(named);
+        if (same !== undefined) yield* missing(item, same, `${path}[${index}]`);
+      }
+    } else if (isNested(sent) && isNested(stored)) {
+      for (const key of Object.keys(sent)) yield* missing(sent[key], stored[key], path ? `${path}.${key}` : key);
+    }
+  }
+  const { metadata: _, status: __, ...body } = wanted;
+  return [...missing(body, copy, "")];
+}
+
+export function describeDropped(paths: readonly string[]): string {
+  return `the member dropped ${listed(paths)}`;
+}
+
+/** When each CRD was first seen in its present version. */
+const crdChanges = (): Map<string, { version: string | undefined; since: number }> => new Map();
+const [soonest, latest] = [500, 300_000];
+
+/** The failure of a custom resource that lost fields. Its Work runs again when the CRD changes. */
+export async function awaitingSchema(ctx: WorkPass, kind: PlainKind, paths: readonly string[]): Promise<Blocked> {
+  const name = `${kind.plural}.${kind.group}`;
+  const crd = await ctx.dynamic.client.find(CustomResourceDefinition, name, { metadataOnly: true });
+  const [version, now, last] = [crd?.metadata.resourceVersion, ctx.monotonic(), ctx.state(crdChanges).get(name)];
+  const since = last && last.version === version ? last.since : now;
+  ctx.state(crdChanges).set(name, { version, since });
+  // A server's schema trails its CRD, and an aggregated API gains a field with no event: ask soon, then ever more rarely.
+  ctx.requeueAfter(Math.min(Math.max(now - since, soonest), latest));
+  const obstacle = { kind: CustomResourceDefinition, metadata: { name } };
+  return new Blocked(`${describeDropped(paths)}; update its CRD ${name}`, obstacle);
+}
