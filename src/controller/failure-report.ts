@@ -4,50 +4,16 @@
 // lasted. And a status write wakes every other controller of the object, whose own failure could answer with another
 // write; so each controller has a condition of its own, and rewrites it at a limited rate.
 
-import { type ConditionUpdate, ConflictError, isTerminal, type KubeObject, messageOf } from "../api/index.js";
+import { type ConditionUpdate, type KubeObject, messageOf } from "../api/index.js";
 import type { Tenure } from "../runtime/index.js";
 import type { Failure } from "./failure.js";
+import { FailureStreak } from "./failure-streak.js";
 import { Pass } from "./pass.js";
 import { failureReason, failureTypeSuffix, StagedStatus } from "./status.js";
 import { Subject } from "./subject.js";
 import type { Workshop } from "./workshop.js";
 
-/** A failure shows if it will have lasted this long by its next retry. */
-const lasting = 2000;
-/** A slow pass can lose a few races in a row, and still be healthy. */
-const passingConflicts = 4;
-/** For each generation. After these, the condition is written once in `rewriteEvery`. */
-const promptWrites = 3;
-export const rewriteEvery = 60_000;
 const writeTimeout = 10_000;
-
-/** The failures of one key since its last success. Times are by the monotonic clock. */
-export class FailureStreak {
-  #count = 0;
-  #written: { readonly version: string; readonly count: number; readonly at: number } | undefined;
-
-  constructor(private readonly since: number) {}
-
-  add(): void {
-    this.#count++;
-  }
-
-  /** When this failure is worth showing, unless a pass succeeds first. */
-  showsAt(error: unknown): number {
-    if (isTerminal(error)) return this.since;
-    const passing = error instanceof ConflictError && this.#count <= passingConflicts;
-    return passing ? Number.POSITIVE_INFINITY : this.since + lasting;
-  }
-
-  /** Whether the condition may be written now. If so, that write is counted. */
-  takeWrite({ metadata: { uid, generation } }: KubeObject, now: number): boolean {
-    const version = `${uid}/${generation}`;
-    const last = this.#written?.version === version ? this.#written : undefined;
-    if (last && last.count >= promptWrites && now - last.at < rewriteEvery) return false;
-    this.#written = { version, count: (last?.count ?? 0) + 1, at: now };
-    return true;
-  }
-}
 
 /** The type of a controller's failure condition. Absent where its cache could not show that the condition is due to go. */
 export function failureTypeOf({ controller, operator, reach }: Workshop): string | undefined {

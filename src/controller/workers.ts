@@ -15,7 +15,8 @@ import {
 import { changeOf, describeTrigger, formatCause, type Trigger } from "./causes.js";
 import { Execution } from "./execution.js";
 import type { Failure } from "./failure.js";
-import { FailureStreak, recordFailure, rewriteEvery, writeFailure } from "./failure-report.js";
+import { recordFailure, writeFailure } from "./failure-report.js";
+import { FailureStreak, rewriteEvery } from "./failure-streak.js";
 import { KeyMemory } from "./memory.js";
 import { observePass } from "./observers.js";
 import { authorOf, Pass, PassTimeoutError } from "./pass.js";
