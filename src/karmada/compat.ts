@@ -96,9 +96,10 @@ function whyNot(cluster: Frozen<Cluster>, wanted: KindName): string | undefined 
   return reasons.filter(Boolean).join("; ");
 }
 
+/** A newer version is judged by the APIs that it serves. */
 function unsupported(subject: string, minor: number): string[] {
   const { oldest, newest } = supported;
-  if (minor >= oldest && minor <= newest) return [];
+  if (minor >= oldest) return [];
   return [`${subject} is 1.${minor}, outside the supported versions 1.${oldest} to 1.${newest}`];
 }
 
@@ -118,7 +119,16 @@ function warningsFor(cluster: Frozen<Cluster>, inUse: readonly KindName[], targe
       warnings.push(
         `${name} would lose ${kind.apiVersion} ${kind.kind}, which is in use and is removed in 1.${removal}`,
       );
+    } else if (!removal && target > Math.max(minor, supported.newest) && mayBeRemoved(kind)) {
+      const unknown = `removals after 1.${supported.newest} are not known`;
+      warnings.push(`${name} may lose ${kind.apiVersion} ${kind.kind}, which is in use; ${unknown}`);
     }
   }
   return warnings;
+}
+
+/** Kubernetes removes only its own alpha and beta versions. */
+function mayBeRemoved({ apiVersion }: KindName): boolean {
+  const { group, version } = splitApiVersion(apiVersion);
+  return /alpha|beta/.test(version) && (!group.includes(".") || group.endsWith(".k8s.io"));
 }

@@ -59,3 +59,15 @@ it("warns of an upgrade that skips a version or drops an API that this member ho
   ]);
   expect(() => warningsOf("latest", "east")).toThrow('must be like 1.34, but is "latest"');
 });
+
+it("judges a newer member by what it serves, and a newer target by what it may remove", () => {
+  const claim = kind("resource.k8s.io/v1beta2", "ResourceClaim");
+  const newer = [member("next", "v1.36.1", cron, claim)];
+  expect(compatibility({ clusters: newer, kinds: [cron, oldCron] })).toMatchObject({
+    kinds: [{ takenBy: ["next"] }, { takenBy: [] }],
+    warnings: [],
+  });
+  expect(compatibility({ clusters: newer, kinds: [cron, claim], target: "1.37" }).warnings).toEqual([
+    "next may lose resource.k8s.io/v1beta2 ResourceClaim, which is in use; removals after 1.34 are not known",
+  ]);
+});
