@@ -14,6 +14,7 @@ export { type HttpRequest, TransportFailure } from "./http/transport.js";
 export type * from "./options.js";
 export type { Decoding } from "./reads.js";
 export { currentVersion, getObject, listObjects } from "./reads.js";
+export { formsOf, hiddenValue, hideForms, textsIn } from "./secret-values.js";
 export type { Interceptor } from "./session.js";
 export { followWatch } from "./watch.js";
 export { type Body, isSecret, toApplyBody, toBody } from "./wire/bodies.js";

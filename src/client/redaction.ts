@@ -1,7 +1,7 @@
 import { getField, isJsonObject, type RequestTarget, type Status } from "../api/index.js";
+import { formsOf, hiddenValue, hideForms } from "./secret-values.js";
 import { isSecret } from "./wire/bodies.js";
 
-const hidden = "(hidden)";
 const secretsPath = /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/;
 // From the first JSON or Go value that the server quotes to the end of the last.
 const quotedStructure = /(?:&?[\w.]*\{|map\[).*[}\]]/s;
@@ -12,12 +12,11 @@ const shortestValue = 4;
 export function withoutSecretValues(text: string, target: RequestTarget, requestBody: string | undefined): string {
   if (requestBody === undefined || !(isSecret(target) || secretsPath.test(target.path ?? ""))) return text;
   const forms = valuesIn(requestBody)
-    .flatMap((value) => [value, Buffer.from(value, "base64").toString(), Buffer.from(value).toString("base64")])
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
-    .filter((value) => value.length >= shortestValue)
-    // Hiding a value that is part of a longer one would leave the rest of that one in view.
-    .sort((left, right) => right.length - left.length);
-  return forms.reduce((clean, value) => clean.replaceAll(value, hidden), text.replace(quotedStructure, hidden));
+    // A patch does not say which of its values are in base64.
+    .flatMap((value) => [Buffer.from(value), Buffer.from(value, "base64")])
+    .flatMap(formsOf)
+    .filter((form) => form.length >= shortestValue && form !== target.name && form !== target.namespace);
+  return hideForms(text.replace(quotedStructure, hiddenValue), forms);
 }
 
 export function redactStatus(status: Status, redact: (text: string) => string): Status {

@@ -59,6 +59,7 @@ export class Pass implements Visitor {
     const { clock } = caller.session;
     this.author = authorOf(workshop, key);
     this.namespace = controller.primary?.namespaced ? splitKey(key).namespace : undefined;
+    this.secrets.noteNames(controller.name, workshop.operator, workshop.cluster, caller.namespace, key);
     this.observer = observer;
     this.lifetime = new Lifetime(tenure.signal);
     const deadline = clock.monotonic() + timeout;

@@ -1,5 +1,5 @@
 import { getField, isJsonObject, jsonEqual, type KubeObject } from "../api/index.js";
-import { stringifyJson } from "../client/index.js";
+import { hiddenValue, stringifyJson } from "../client/index.js";
 import { clip } from "../manager/index.js";
 import type { Versions } from "../runtime/index.js";
 import type { Diff, FieldChange } from "./page/protocol.js";
@@ -13,6 +13,10 @@ const bookkeeping =
 /** Fields that hold other objects or parts of them, of a kind that they need not name. */
 const opaque = /last-applied-configuration|applied-(cluster-)?overrides|\boverriders\b/;
 const manifestOfSecret = /\bkind\\?["']?\s*:\s*\\?["']?Secret\b/;
+/** Where an operator puts text of its own choice, such as a copy of a Secret's value. */
+const carrier = /\benv\[.*\]\.value$|\.(args|command)$|^(data|binaryData)\./;
+const credential =
+  /(\benv\[|^data\.)[^\]]*(pass(w|phrase|\b|_)|pwd|secret|token|credential|(api|access|private)[-_]?key)/i;
 
 interface Difference {
   readonly path: string;
@@ -29,8 +33,7 @@ export function diffOf({ before, after }: Versions, secrets: KnownSecrets): Diff
   const show = ({ path, ...values }: Difference): FieldChange => {
     const [old, next] = [textOf(values.before), textOf(values.after)];
     const hidden = pathsOnly || opaque.test(path) || manifestOfSecret.test(`${old} ${next}`);
-    // Hidden first, since a value that has been cut can no longer be found.
-    const shown = hidden ? {} : changedLines(old && secrets.hide(old), next && secrets.hide(next));
+    const shown = hidden ? {} : withoutSecrets(path, old, next, secrets);
     return { path: clip(path, longestPath), ...shown };
   };
   const all = [...differences(before, after, "")];
@@ -38,6 +41,29 @@ export function diffOf({ before, after }: Versions, secrets: KnownSecrets): Diff
   if (!before) all.sort((a, b) => Number(a.path.startsWith("metadata.")) - Number(b.path.startsWith("metadata.")));
   return { created: !before, fields: all.slice(0, shownFields).map(show), more: Math.max(0, all.length - shownFields) };
 }
+
+/**
+ * A value that was copied from a Secret before this process began is not known, if the Secret has changed since.
+ * So whatever gives way to a known value, or takes the place of one, is hidden too.
+ */
+function withoutSecrets(
+  path: string,
+  before: string | undefined,
+  after: string | undefined,
+  secrets: KnownSecrets,
+): Omit<FieldChange, "path"> {
+  const carries = carrier.test(path);
+  const hide = (text: string | undefined): string | undefined =>
+    text && (carries && (credential.test(path) || secrets.isValue(text)) ? hiddenValue : secrets.hide(text));
+  // Hidden first, since a value that has been cut can no longer be found.
+  let [old, next] = [hide(before), hide(after)];
+  const surplus = countHidden(next) - countHidden(old);
+  if (old && (surplus > 0 || (!next && carries && secrets.active))) old = hiddenValue;
+  if (next && surplus < 0) next = hiddenValue;
+  return changedLines(old, next);
+}
+
+const countHidden = (text = ""): number => text.split(hiddenValue).length - 1;
 
 /** What a scope's `select` has kept may be anything under any name. */
 const isReshaped = (object: KubeObject): boolean => "$partial" in object;

@@ -28,12 +28,22 @@ export function concernsSecret({ metadata: _, ...content }: KubeObject): boolean
 export class KnownSecrets {
   readonly #seen = new SeenSecrets();
 
+  get active(): boolean {
+    return this.#seen.active;
+  }
+
   note(object: unknown): void {
+    const { name, namespace } = (object as Partial<KubeObject>).metadata ?? {};
+    this.#seen.noteNames(name, namespace);
     for (const secret of secretsIn(object)) this.#seen.note(secretKind, secret);
   }
 
   hide(text: string): string {
     return this.#seen.hide(text);
+  }
+
+  isValue(text: string): boolean {
+    return this.#seen.isValue(text);
   }
 
   /** Hides in the fields of a reply that hold free text. Names stay whole, since links are made of them. */

@@ -47,6 +47,28 @@ it("keeps a Secret's value out of the log, Events, conditions and what observers
   for (const form of ["hunter2", btoa(password)]) expect(said).not.toContain(form);
 });
 
+it("hides a value that the API server quotes with Go's escapes, and no name that a Secret holds", async () => {
+  const { site, run, client, test, namespace } = await scenario();
+  await client.create(Secret, { metadata: { name: "pw" }, stringData: { p: "tr0ub&dor<3>", namespace } });
+  await site("a");
+  const copier = controller("copier")
+    .for(Site)
+    .reads(Secret)
+    .owns(kinds.Job)
+    .reconcile(async (_, ctx) => {
+      const env = [{ name: "P", value: atob(ctx.get(Secret, "pw").data.p) }];
+      // A template is immutable, and the refusal quotes it.
+      for (const image of ["v1", "v2"]) {
+        const spec = { restartPolicy: "Never", containers: [{ name: "job", image, env }] };
+        await ctx.apply(kinds.Job, { metadata: { name: "job" }, spec: { template: { spec } } });
+      }
+    });
+  const running = await run(copier);
+  const failed = await test.waitFor(Site, "a", ({ status }) => status?.conditions?.length);
+  expect(failed.status.conditions[0].message).toMatch(new RegExp(`Job ${namespace}/job: .*"\\(hidden\\)"`));
+  expect(JSON.stringify([failed, running.log, running.events])).not.toContain("tr0ub");
+});
+
 it("warns once that a returned requeue is ignored", async () => {
   const { site, run } = await scenario();
   for (const name of ["a", "b"]) await site(name);

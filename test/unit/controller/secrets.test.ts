@@ -17,6 +17,54 @@ test("a value is hidden in each form in which it is quoted", () => {
 });
 
 test.each([
+  ["JSON", String.raw`a\u0026b\u003c\"é\u2028 c\u0007`],
+  ["%q", String.raw`a&b<\"é\u2028 c\a`],
+  ["%+q", String.raw`a&b<\"\u00e9\u2028 c\a`],
+  ["%q of JSON", String.raw`a\\u0026b\\u003c\\\"é\\u2028 c\\u0007`],
+  ["a URL's query", "a%26b%3C%22%C3%A9%E2%80%A8+c%07"],
+  ["HTML", "a&amp;b&lt;&#34;é\u2028 c\x07"],
+  ["%x", "6126623c22c3a9e280a8206307"],
+  ["%v of bytes", "97 38 98 60 34 195 169 226 128 168 32 99 7"],
+  ["%#v of bytes", "0x61, 0x26, 0x62, 0x3c, 0x22, 0xc3, 0xa9, 0xe2, 0x80, 0xa8, 0x20, 0x63, 0x7"],
+])("a value is hidden as Go spells it in %s", (_, spelled) => {
+  const around = (text: string) => String.raw`got \"[${text}]\" and\t[${text}]`;
+  expect(having('a&b<"é\u2028 c\x07').hide(around(spelled))).toBe(around("(hidden)"));
+});
+
+test("bytes that are no text, and lines that an error has joined, are hidden", () => {
+  const secrets = having("first line\n  second line\n");
+  secrets.note(Secret, { data: { key: Buffer.from("ff61c3a96263fe", "hex").toString("base64") } });
+  expect(secrets.hide(String.raw`\xffaébc\xfe, \ufffdaébc\ufffd, first line second line`)).toBe(
+    "(hidden), (hidden), (hidden)",
+  );
+});
+
+test.each([
+  '{"auths": [{"anything": "tr0ub4dor"}]}',
+  "USER=app\nDB_PASSWORD='tr0ub4dor'\n",
+  "users:\n- token: tr0ub4dor\n",
+  "postgres://app:tr0ub4dor@db/shop",
+])("the credential within %j is hidden by itself", (value) => {
+  expect(having(value).hide("app was refused tr0ub4dor")).toBe("app was refused (hidden)");
+});
+
+test("what a scope has selected of a Secret is hidden", () => {
+  const secrets = new SeenSecrets();
+  secrets.note(Secret, { kind: "Secret", $partial: true, login: { plain: "first-one", encoded: btoa("second-one") } });
+  expect(secrets.hide("Secret: first-one second-one")).toBe("Secret: (hidden) (hidden)");
+});
+
+test("names and paths are left alone, although a Secret holds the same word", () => {
+  const secrets = new SeenSecrets();
+  secrets.note(Secret, { stringData: { a: "default", b: "postgres", c: "shop-db", d: "hunter2" } });
+  secrets.note(ConfigMap, { metadata: { name: "shop-db-settings", namespace: "shop-db" } });
+  const names = 'default/web in "default", /var/lib/postgres, postgres-0, postgres://db, shop-db/shop-db-settings.';
+  expect(secrets.hide(names)).toBe(names);
+  expect(secrets.hide("user\\npostgres p%3Dpostgres")).toBe("user\\n(hidden) p%3D(hidden)");
+  expect(secrets.hide("refused postgres. app:postgres@db/hunter2")).toBe("refused (hidden). app:(hidden)@db/(hidden)");
+});
+
+test.each([
   "abc",
   "hunter2",
   "hunter2".repeat(20),

@@ -71,3 +71,26 @@ it("hides a known value before it splits or cuts the text", () => {
     { path: "text", before: "1 (hidden)", after: "2 (hidden)" },
   ]);
 });
+
+it.each([
+  ["DSN", "old-password", "new-password", { before: "(hidden)", after: "(hidden)" }],
+  ["DSN", "db?p=old-password", "db?p=new-password", { before: "(hidden)", after: "db?p=(hidden)" }],
+  ["DSN", "old-password", "1234", { before: "(hidden)", after: "(hidden)" }],
+  ["DSN", "old-password", undefined, { before: "(hidden)" }],
+  ["DB_PASSWORD", "old-password", "fallback", { before: "(hidden)", after: "(hidden)" }],
+  ["LEVEL", "info", "debug", { before: "info", after: "debug" }],
+])("shows no copy of a value that a Secret held before the start: %s from %s to %s", (name, old, next, shown) => {
+  const secrets = new KnownSecrets();
+  for (const value of ["new-password", "1234"]) secrets.note(secret(value));
+  const version = (value) => ({ spec: { env: [{ name, value }] } });
+  expect(changes(version(old), version(next), secrets)).toEqual([{ path: `spec.env[${name}].value`, ...shown }]);
+});
+
+it("leaves a name alone that a Secret holds too", () => {
+  const secrets = new KnownSecrets();
+  for (const value of ["default", "website"]) secrets.note(secret(value));
+  secrets.note(object({ metadata: { name: "website" } }));
+  expect(changes({ account: "default" }, { account: "website" }, secrets)).toEqual([
+    { path: "account", before: "default", after: "website" },
+  ]);
+});
