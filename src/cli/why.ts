@@ -28,7 +28,11 @@ export function addWhy(program: Command): void {
     .addHelpText("after", "\nExample:\n  trimtab why website/shop -n default --address localhost:8080")
     .argument("<kind/name>", "such as website/shop, or CONTROLLER/KEY for a controller with no kind")
     .option("-n, --namespace <name>", "default: every namespace")
-    .option("--address <url>", "where the operator serves metrics", "localhost:8080")
+    .option(
+      "--address <url>",
+      "where the operator serves metrics; without --metrics-secure, it must be reached on loopback",
+      "localhost:8080",
+    )
     .addOption(new Option("-o, --output <format>", "what to print").choices(["text", "json"]).default("text"))
     .addOption(new Option("--token <token>", "a bearer token, for --metrics-secure").conflicts("tokenFile"))
     .option("--token-file <path>", "the same from a file, which keeps it out of the process list")

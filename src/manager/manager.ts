@@ -152,7 +152,13 @@ export class Manager {
 
     // Before the caches, since listing a kind can need this very process to convert it.
     const webhookOptions = { ...this.#options.webhooks, namespaces };
-    const webhooks = await serveWebhooks(name, this.#operator.webhooks, webhookOptions, { caller, log }, stop.signal);
+    const webhooks = await serveWebhooks(
+      name,
+      this.#operator.webhooks,
+      webhookOptions,
+      { caller, log, observers },
+      stop.signal,
+    );
     defer(() => webhooks.close());
     if (this.#operator.webhooks.length > 0) state.readyChecks.set("webhooks", webhooks.check);
 

@@ -71,9 +71,14 @@ export interface PassObserver extends RequestObserver {
   ended?(end: PassEnd): void;
 }
 
+/** @internal Is called as a review arrives. What it returns gets the answer's status code. */
+export type ReviewObserver = () => (code: number) => void;
+
 /** How metrics, traces and history learn what controllers do. */
 export interface Observer extends RequestObserver {
   pass?(start: PassStart): PassObserver | undefined;
   /** Is shown what controllers read from the cache and each Secret that they send or receive, to know what to hide. */
   saw?(object: object): void;
+  /** @internal Is called once for each path at which a webhook is served. */
+  webhook?(path: string): ReviewObserver;
 }

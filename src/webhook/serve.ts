@@ -7,6 +7,7 @@ import {
   expiryOf,
   followMountedCertificate,
   linkedAbort,
+  type Observer,
   onAbort,
   parseAddress,
 } from "../runtime/index.js";
@@ -61,7 +62,7 @@ export async function serveWebhooks(
   operatorName: string,
   webhooks: readonly Webhook[],
   settings: WebhookOptions & { namespaces?: readonly string[] },
-  services: Services,
+  { observers, ...services }: Services & { readonly observers?: readonly Observer[] },
   signal: AbortSignal,
 ): Promise<ServedWebhooks> {
   const { namespaces, registrar, ...options } = settings;
@@ -91,7 +92,7 @@ export async function serveWebhooks(
       .map((webhook) => admissionRoute(webhook, services, namespaces)),
     ...versionedKinds(webhooks).map((versioned) => conversionRoute(versioned, log)),
   ];
-  const server = new ReviewServer(local ? routes.map((route) => local.observed(route)) : routes, log);
+  const server = new ReviewServer(local ? routes.map((route) => local.observed(route)) : routes, log, observers);
   let expiry = 0;
   const present = (credential: Credential): void => {
     server.present(credential);

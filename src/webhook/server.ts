@@ -11,7 +11,14 @@ import {
   tooLarge,
 } from "../api/index.js";
 import { parseJson, shapeOf, stringifyJson } from "../client/index.js";
-import { type Credential, deferred, type Logger, listen } from "../runtime/index.js";
+import {
+  type Credential,
+  deferred,
+  type Logger,
+  listen,
+  type Observer,
+  type ReviewObserver,
+} from "../runtime/index.js";
 
 /** The API server that waits for an answer. */
 export interface Asker {
@@ -52,14 +59,18 @@ const keepAliveTimeout = 120_000;
 /** Speaks HTTPS and the review envelope. */
 export class ReviewServer {
   readonly #routes: ReadonlyMap<string, Route>;
+  readonly #observers: ReadonlyMap<string, readonly ReviewObserver[]>;
   readonly #log: Logger;
   readonly #server: Server;
   readonly #sockets = new Set<Socket>();
   readonly #answering = new Set<Promise<void>>();
   #buffered = 0;
 
-  constructor(routes: readonly Route[], log: Logger) {
+  constructor(routes: readonly Route[], log: Logger, observers: readonly Observer[] = []) {
     this.#routes = new Map(routes.map((route) => [route.path, route]));
+    this.#observers = new Map(
+      routes.map(({ path }) => [path, observers.flatMap((observer) => observer.webhook?.(path) ?? [])]),
+    );
     this.#log = log;
     const limits = { handshakeTimeout: timeToArrive, requestTimeout: timeToArrive, connectionsCheckingInterval: 1000 };
     this.#server = createServer({ ...limits, keepAliveTimeout }, (request, response) => {
@@ -93,6 +104,7 @@ export class ReviewServer {
   async #respond(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const hungUp = new AbortController();
     const ended = deferred();
+    const observing = this.#observers.get(pathOf(request))?.map((begin) => begin()) ?? [];
     response.once("close", () => {
       if (!response.writableEnded) hungUp.abort(new TrimtabError("the API server hung up"));
       this.#answering.delete(ended.promise);
@@ -117,11 +129,14 @@ export class ReviewServer {
       response
         .writeHead(refused ? error.code : 500, { "content-type": "text/plain; charset=utf-8", connection: "close" })
         .end(`${refused ? error.message : "the webhook failed; see the operator's log"}\n`);
+    } finally {
+      for (const answered of observing) answered(response.statusCode);
     }
   }
 
-  #routeOf({ url = "", method, headers }: IncomingMessage): Route {
-    const route = this.#routes.get(url.split("?", 1)[0] ?? "");
+  #routeOf(request: IncomingMessage): Route {
+    const { method, headers } = request;
+    const route = this.#routes.get(pathOf(request));
     if (!route) throw new BadRequest("this operator has no webhook at that path", 404);
     if (method !== "POST") throw new BadRequest("a review is sent with POST", 405);
     if (!/^application\/json\s*(;|$)/i.test(headers["content-type"] ?? "")) {
@@ -155,6 +170,8 @@ export class ReviewServer {
     return Buffer.concat(chunks).toString();
   }
 }
+
+const pathOf = ({ url = "" }: IncomingMessage): string => url.split("?", 1)[0] ?? "";
 
 /** It can be less than the webhook declares, if someone has edited its configuration. */
 function patienceOf({ url = "" }: IncomingMessage): number {

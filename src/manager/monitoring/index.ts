@@ -53,7 +53,7 @@ export async function startMonitoring(
     throw new ConfigError("--metrics-cert-dir is set, but metrics are plain HTTP; add --metrics-secure");
   }
   if (secure && !isOn(metricsAt)) log.warn("--metrics-secure serves nothing without --metrics-bind-address");
-  const tracing = tracingSettings(operatorName, options.env ?? process.env);
+  const tracing = tracingSettings(operatorName, options.env ?? process.env, (problem) => log.warn(problem));
   const { clock } = caller.session;
   const lifetime = linkedAbort();
   const { signal } = lifetime;

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { expect, it } from "vitest";
-import { controller, counter, histogram, TerminalError } from "../../../src/index.js";
+import { controller, counter, histogram, TerminalError, validate } from "../../../src/index.js";
 import { ConfigMap, Secret } from "../../../src/kinds/index.js";
-import { aborted } from "../../../src/runtime/index.js";
+import { aborted, deferred } from "../../../src/runtime/index.js";
 import { cluster, monitor } from "./support.js";
 
 const copies = counter({ name: "copier_copies_total", help: "Copies.", labels: ["of"] });
@@ -100,4 +100,30 @@ it.skipIf(lacksPromtool && process.env.TRIMTAB_REQUIRE_TOOLS !== "1")("satisfies
   const input = await (await busyOperator()).exposition();
   const { error, status, stdout, stderr } = spawnSync("promtool", ["check", "metrics"], { input, encoding: "utf8" });
   expect({ error, status, complaints: `${stdout}${stderr}` }).toEqual({ error: undefined, status: 0, complaints: "" });
+});
+
+it("counts and times admission reviews under controller-runtime's names", async () => {
+  const { client, name } = await cluster.namespace("metrics");
+  const released = deferred();
+  const hooks = [
+    validate(ConfigMap, async (_, ctx) => {
+      await released.promise;
+      ctx.deny("closed");
+    }),
+  ];
+  const { manager, scrape } = await monitor(name, [], { hooks, webhooks: { local: true } });
+  await manager.ready;
+  const sample = async (metric: string, labels = "") => {
+    const id = new RegExp(`^controller_runtime_webhook_${metric}\\{webhook="[^"]*configmaps"${labels}\\}$`);
+    return Object.entries(await scrape()).find(([other]) => id.test(other))?.[1];
+  };
+  expect(await sample("requests_total", ',code="200"')).toBe(0);
+  const denied = expect(client.create(ConfigMap, { metadata: { name: "a" } })).rejects.toThrow("closed");
+  await expect.poll(() => sample("requests_in_flight")).toBe(1);
+  released.resolve();
+  await denied;
+  expect(await sample("requests_in_flight")).toBe(0);
+  expect(await sample("requests_total", ',code="200"')).toBe(1);
+  expect(await sample("requests_total", ',code="500"')).toBe(0);
+  expect(await sample("latency_seconds_count")).toBe(1);
 });

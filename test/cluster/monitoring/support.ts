@@ -1,5 +1,5 @@
 import { afterAll, inject, onTestFinished, vi } from "vitest";
-import { type Controller, Manager, type ManagerOptions, operator } from "../../../src/index.js";
+import { type Controller, Manager, type ManagerOptions, operator, type Webhook } from "../../../src/index.js";
 import { connectCluster } from "../../../src/testing/index.js";
 import { capturedLog, get, samplesOf } from "../../unit/monitoring/support.js";
 
@@ -15,14 +15,14 @@ export const loopback = "127.0.0.1:0";
 export async function monitor(
   namespace: string,
   controllers: Controller[],
-  { env = {}, ...options }: ManagerOptions & { env?: Record<string, string> } = {},
+  { env = {}, hooks, ...options }: ManagerOptions & { env?: Record<string, string>; hooks?: Webhook[] } = {},
 ) {
   // No collector of the developer's is to hear of these passes.
   for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   onTestFinished(() => void vi.unstubAllEnvs());
   const { log, lines } = capturedLog();
-  const manager = new Manager(operator({ name: "monitored", controllers }), {
+  const manager = new Manager(operator({ name: "monitored", controllers, webhooks: hooks }), {
     kubeconfig,
     log,
     namespaces: [namespace],

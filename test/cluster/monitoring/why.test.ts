@@ -1,3 +1,4 @@
+import { get } from "node:http";
 import { expect, it } from "vitest";
 import { controller } from "../../../src/index.js";
 import { ConfigMap, Secret } from "../../../src/kinds/index.js";
@@ -49,6 +50,25 @@ it("prints what changed, what was written, the error and the next retry, and no 
     'no controller here runs passes for "pod"; use one of: certs, configmaps',
   );
   await expect(ask("configmap/app", "-n", "other")).rejects.toThrow("no recent pass of configmap app in other; check");
+});
+
+it("answers without a token only to the operator's own loopback", async () => {
+  const { name } = await cluster.namespace("why");
+  const { address } = await monitor(name, [controller("certs").sync(() => {})]);
+  const codeOf = (path: string, options = {}) =>
+    new Promise((resolve, reject) => {
+      get(`http://${address}${path}`, options, (response) => resolve(response.resume().statusCode)).on("error", reject);
+    });
+  await expect.poll(() => codeOf("/why?kind=certs")).toBe(200);
+  const strangers = [
+    { headers: { "x-forwarded-for": "192.0.2.1" } },
+    { headers: { host: "page.example.com" } },
+    // Only Linux has loopback addresses to spare.
+    ...(process.platform === "linux" ? [{ localAddress: "127.0.0.6" }] : []),
+  ];
+  for (const stranger of strangers) {
+    expect([await codeOf("/why?kind=certs", stranger), await codeOf("/metrics", stranger)]).toEqual([403, 200]);
+  }
 });
 
 it("warns once of a key that loops, also with metrics off, and not of one that others keep changing", async () => {

@@ -1,6 +1,8 @@
 import { expect, it } from "vitest";
 import { tracingSettings } from "../../../src/manager/monitoring/tracing/settings.js";
 
+const settingsOf = (env, warn = (problem: string): unknown => expect.unreachable(problem)) =>
+  tracingSettings("shop", env, warn);
 const on = { OTEL_EXPORTER_OTLP_ENDPOINT: "http://collector:4318/base/" };
 
 it.each([
@@ -9,11 +11,11 @@ it.each([
   { OTEL_EXPORTER_OTLP_ENDPOINT: " " },
   { ...on, OTEL_SDK_DISABLED: "TRUE" },
   { ...on, OTEL_TRACES_EXPORTER: "none" },
-])("leaves traces off for %j", (env) => expect(tracingSettings("shop", env)).toBeUndefined());
+])("leaves traces off for %j", (env) => expect(settingsOf(env)).toBeUndefined());
 
 it("has the standard defaults", () => {
-  expect(tracingSettings("shop", { OTEL_TRACES_EXPORTER: "otlp" })?.url.href).toBe("http://localhost:4318/v1/traces");
-  expect(tracingSettings("shop", on)).toEqual({
+  expect(settingsOf({ OTEL_TRACES_EXPORTER: "otlp" })?.url.href).toBe("http://localhost:4318/v1/traces");
+  expect(settingsOf(on)).toEqual({
     url: new URL("http://collector:4318/base/v1/traces"),
     protocol: "http/protobuf",
     headers: {},
@@ -35,7 +37,7 @@ it("prefers the variables for traces", () => {
     OTEL_TRACES_SAMPLER: "traceidratio",
     OTEL_TRACES_SAMPLER_ARG: "0.25",
   };
-  expect(tracingSettings("shop", env)).toEqual({
+  expect(settingsOf(env)).toEqual({
     url: new URL("https://traces/in"),
     protocol: "http/json",
     headers: { a: "2", b: "x y==" },
@@ -53,7 +55,12 @@ it.each([
   ["OTEL_TRACES_EXPORTER", "zipkin", "use otlp or none"],
   ["OTEL_TRACES_SAMPLER", "xray", "use always_on"],
   ["OTEL_TRACES_SAMPLER_ARG", "10%", "from 0 to 1"],
-])("refuses %s=%s, and quotes no credential", (name, value, fix) => {
-  const read = () => tracingSettings("shop", { ...on, OTEL_TRACES_SAMPLER: "traceidratio", [name]: value });
-  expect(read).toThrow(new RegExp(`^(?!.*private)${name} .*${fix}`));
+  ["OTEL_RESOURCE_ATTRIBUTES", "team", "malformed"],
+  ["OTEL_SDK_DISABLED", "1", "use true or false"],
+])("warns of %s=%s, quotes no credential, and goes on without it", (name, value, fix) => {
+  const others = { ...on, OTEL_TRACES_SAMPLER: "traceidratio" };
+  const warnings: string[] = [];
+  const settings = settingsOf({ ...others, [name]: value }, (problem) => warnings.push(problem));
+  expect(warnings).toEqual([expect.stringMatching(`^(?!.*private)${name} .*${fix}`)]);
+  expect(settings).toEqual(settingsOf({ ...others, [name]: undefined }));
 });

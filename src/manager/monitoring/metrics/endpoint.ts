@@ -4,7 +4,7 @@ import { type Handler, type Listening, listenerFor, serve, text } from "../http.
 import type { LoopDetector } from "../loops.js";
 import type { Monitored } from "../monitored.js";
 import { isProbe, type Probes } from "../probes.js";
-import { answerWhy } from "../why/answer.js";
+import { answerWhy, isLocal, localOnly } from "../why/answer.js";
 import { History } from "../why/history.js";
 import { measureCache, measureLeases, measureMembers, measureRequests, measureToken } from "./cluster.js";
 import { measureLoops, measurePasses, measureQueues } from "./controllers.js";
@@ -13,6 +13,7 @@ import { guarded } from "./guard.js";
 import { measureProcess } from "./process.js";
 import { Registry } from "./registry.js";
 import { secureServer } from "./tls.js";
+import { measureWebhooks } from "./webhooks.js";
 
 export interface MetricsEndpoint {
   readonly address: string;
@@ -33,7 +34,12 @@ export async function serveMetrics(
   const { state, watches, clock, log, signal } = monitored;
   const registry = new Registry((message) => log.warn(message));
   const history = new History(clock);
-  const observers = [measurePasses(registry, state, clock), measureRequests(registry, clock), history];
+  const observers = [
+    measurePasses(registry, state, clock),
+    measureRequests(registry, clock),
+    measureWebhooks(registry, clock),
+    history,
+  ];
   measureQueues(registry, state);
   measureLoops(registry, state, loops);
   measureCache(registry, state, watches, clock);
@@ -43,9 +49,11 @@ export async function serveMetrics(
   measureProcess(registry, signal);
   includeCustomMetrics(registry, signal);
 
-  const route: Handler = ({ path, parameters }) => {
+  const route: Handler = ({ path, parameters, request }) => {
     if (path === "/metrics") return { code: 200, body: registry.render(), headers: exposition };
-    if (path === "/why") return answerWhy(parameters, history, state, clock.now());
+    if (path === "/why") {
+      return secure || isLocal(request) ? answerWhy(parameters, history, state, clock.now()) : localOnly;
+    }
     return text(404, "not found; ask for /metrics");
   };
   const metrics = secure ? guarded(route, monitored) : route;

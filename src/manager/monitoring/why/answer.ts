@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { joinKey, type Kind, splitKey } from "../../../api/index.js";
 import type { Controller } from "../../../controller/index.js";
 import { controllersOf, type ManagerState } from "../../state.js";
@@ -9,6 +10,24 @@ import { formatReport, printable } from "./report.js";
 const mostKeys = 20;
 /** Lets the command tell this answer from that of some other server on the port. */
 const headers = { "trimtab-why": "1" };
+
+export const localOnly: Reply = text(
+  403,
+  "without --metrics-secure, /why answers only on the operator's own loopback; use kubectl port-forward",
+  headers,
+);
+
+/**
+ * Whether a request comes from this machine or pod. A mesh's sidecar passes others' on from 127.0.0.6, a proxy says whose
+ * it passes on, and a web page that has pointed its name at loopback sends that name.
+ */
+export function isLocal({
+  socket,
+  headers: { host = "", forwarded, "x-forwarded-for": relayed },
+}: IncomingMessage): boolean {
+  const fromLoopback = /^((::ffff:)?127\.0\.0\.1|::1)$/.test(socket.remoteAddress ?? "");
+  return fromLoopback && !forwarded && !relayed && /^(localhost|[\d.]*|\[.*\])(:\d+)?$/i.test(host);
+}
 
 /** Answers `/why?kind=&name=&namespace=&output=`. `kind` may also be a controller's name. */
 export function answerWhy(parameters: URLSearchParams, history: History, state: ManagerState, now: number): Reply {
