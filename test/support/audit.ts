@@ -17,8 +17,8 @@ const writeVerbs = ["create", "update", "patch", "delete", "deletecollection"];
  * const audit = followAudit(inject("controlPlane").auditLog, userAgent);
  * await expect.poll(audit.writes).toEqual(["patch configmaps/shop 201", "patch websites/shop/status 200"]);
  */
-export function followAudit(path: string, userAgent: string) {
-  const start = statSync(path).size;
+export function followAudit(path: string, userAgent: string, { fromStart = false } = {}) {
+  const start = fromStart ? 0 : statSync(path).size;
 
   /** One line for each request, refused ones too, in the order in which they ended. */
   async function requests() {
