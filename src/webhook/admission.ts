@@ -7,6 +7,7 @@ import {
   isDeeperThan,
   isJsonObject,
   type JsonObject,
+  jsonEqual,
   type Kind,
   mebibyte,
   messageOf,
@@ -19,6 +20,7 @@ import {
 import { type Caller, Client, isSecret, parseJson, stringifyJson } from "../client/index.js";
 import { abortable, type Logger, linkedAbort } from "../runtime/index.js";
 import { pathOf } from "./configurations.js";
+import { beforeDeletion, onlyFinalizes } from "./finalizers.js";
 import { jsonPatchBetween } from "./json-patch.js";
 import { type Asker, BadRequest, type Route } from "./server.js";
 import type { Admission, AdmissionContext, Operation } from "./types.js";
@@ -57,7 +59,7 @@ export function admissionRoute(webhook: Admission, services: Services, namespace
     async answer(body, asker) {
       const request = readRequest(webhook, body);
       if (request.namespace && namespaces?.includes(request.namespace) === false) return { allowed: true };
-      return judge(webhook, request, services, asker);
+      return decide(webhook, request, services, asker);
     },
   };
 }
@@ -79,11 +81,39 @@ function readRequest({ kind, operations }: Admission, request: JsonObject): Admi
   return { ...request, object } as AdmissionRequest;
 }
 
+/**
+ * An object that was stored under older rules must not become undeletable. So the removal of its finalizer is admitted if
+ * the handler gives the same denial to the object as it was, unchanged and whoever asks: that denial is not about the removal.
+ */
+async function decide(
+  webhook: Admission,
+  request: AdmissionRequest,
+  services: Services,
+  asker: Asker,
+): Promise<JsonObject> {
+  const { clock } = services.caller.session;
+  const deadline = clock.monotonic() + Math.min(webhook.timeoutSeconds * 1000, asker.patience);
+  const verdict = await judge(webhook, request, services, asker);
+  const { operation, object, oldObject } = request;
+  const isDenied = isJsonObject(verdict.status) && verdict.status.code === 403;
+  if (!isDenied || operation !== "UPDATE" || !isJsonObject(oldObject?.metadata)) return verdict;
+  if (isDeeperThan(object, deepestHandled) || !onlyFinalizes(oldObject, object)) return verdict;
+  let askedWho = false;
+  const unchanged = { ...request, object: beforeDeletion(oldObject), oldObject: beforeDeletion(oldObject) };
+  const second = await judge(webhook, unchanged, services, { ...asker, patience: deadline - clock.monotonic() }, () => {
+    askedWho = true;
+  });
+  return !askedWho && jsonEqual(second.status, verdict.status)
+    ? { allowed: true, warnings: verdict.warnings }
+    : verdict;
+}
+
 async function judge(
   webhook: Admission,
   request: AdmissionRequest,
   { caller, log: parentLog }: Services,
   { hungUp, patience }: Asker,
+  onUserRead?: () => void,
 ): Promise<JsonObject> {
   const { operation, object, namespace } = request;
   const subject = describeObject(webhook.kind.kind, namespace, request.name);
@@ -100,7 +130,10 @@ async function judge(
   const ctx: AdmissionContext = {
     operation,
     old: request.oldObject ?? undefined,
-    user: request.userInfo ?? {},
+    get user() {
+      onUserRead?.();
+      return request.userInfo ?? {};
+    },
     dryRun: request.dryRun === true,
     client: new Client<never>(caller.with({ namespace: namespace || undefined, signal, permit, guard: refuseWrite })),
     log,

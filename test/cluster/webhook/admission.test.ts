@@ -44,6 +44,33 @@ test("the first request is judged, with every reason, and only in the given name
   await (await cluster.namespace()).client.create(ConfigMap, named("a"));
 });
 
+test("an object stored under older rules can be finalized, and a finalizer can still be guarded", async () => {
+  const { client, name: namespace } = await cluster.namespace("admit");
+  const names = ["outdated", "guarded", "frozen", "private"];
+  for (const name of names) {
+    await client.create(ConfigMap, { metadata: { name, finalizers: ["example.com/a", "example.com/b"] } });
+    await client.delete(ConfigMap, name);
+  }
+  const rules = validate(ConfigMap, ({ metadata: { name, finalizers = [], deletionTimestamp } }, ctx) => {
+    ctx.deny("data.a is missing");
+    if (name === "guarded" && finalizers.length < 2) ctx.deny("the backup is not done");
+    if (name === "frozen" && deletionTimestamp) ctx.deny("it is in use");
+    if (name === "private" && ctx.user.username !== "ada") ctx.deny("only Ada may");
+  });
+  const { served } = await serve([rules], undefined, namespace);
+  const finalize = (name: string, more = {}) =>
+    client.patch(ConfigMap, name, { metadata: { finalizers: null }, ...more });
+
+  await expect(finalize("outdated", { data: { b: "1" } })).rejects.toThrow("data.a is missing");
+  await finalize("outdated");
+  expect(await client.find(ConfigMap, "outdated")).toBeUndefined();
+  await expect(finalize("guarded")).rejects.toThrow("the backup is not done");
+  await expect(finalize("frozen")).rejects.toThrow("it is in use");
+  await expect(finalize("private")).rejects.toThrow("only Ada may");
+  await served.close();
+  for (const name of names.slice(1)) await expect.poll(() => finalize(name)).toBeDefined();
+});
+
 test("an update is judged although escapes make its review twelve times the largest ConfigMap", async () => {
   const { client } = await serve([validate(ConfigMap, (_, ctx) => void (ctx.old && ctx.deny("seen")))]);
   await client.create(ConfigMap, { ...named("a"), data: { page: "<".repeat(2 ** 20 - 100) } });
