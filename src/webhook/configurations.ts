@@ -52,6 +52,9 @@ export function deployedAddressOf(
   return url === undefined ? { serviceName: webhookNames(operatorName).service, namespace } : { url, namespace };
 }
 
+/** For a local cluster on which the operator has not run yet. The Service never exists, so its name shows in the refusal. */
+export const notStartedAddress: WebhookAddress = { serviceName: "operator-has-not-started", namespace: "default" };
+
 export function pathOf({ type, name }: Admission): string {
   return `/${type}/${name}`;
 }

@@ -4,7 +4,7 @@ import { Client } from "../client/index.js";
 import { CustomResourceDefinition, RuntimeClass } from "../kinds/index.js";
 import { sleep } from "../runtime/index.js";
 import type { Services } from "./admission.js";
-import { configurationKinds, deployedAddressOf, entryFor, pathOf, webhookConfigurations } from "./configurations.js";
+import { configurationKinds, entryFor, notStartedAddress, pathOf, webhookConfigurations } from "./configurations.js";
 import { mutate, validate } from "./declare.js";
 import type { Route } from "./server.js";
 import type { Admission, Webhook } from "./types.js";
@@ -27,12 +27,12 @@ export async function removeLocalWebhooks(client: Client): Promise<void> {
  */
 export async function requireConversions(
   client: Client,
-  { name, webhooks }: { readonly name: string; readonly webhooks: readonly Webhook[] },
+  { webhooks }: { readonly webhooks: readonly Webhook[] },
 ): Promise<void> {
   for (const versioned of versionedKinds(webhooks)) {
     const { spec } = await client.get(CustomResourceDefinition, versioned.crdName);
     if (spec.conversion?.webhook) continue;
-    const value = conversionFor(versioned, deployedAddressOf(name));
+    const value = conversionFor(versioned, notStartedAddress);
     await client.patch(CustomResourceDefinition, versioned.crdName, [{ op: "add", path: "/spec/conversion", value }]);
   }
 }

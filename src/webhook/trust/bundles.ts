@@ -6,6 +6,7 @@ import {
   clientConfigFor,
   configurationKinds,
   deployedAddressOf,
+  notStartedAddress,
   type WebhookAddress,
   webhookNames,
 } from "../configurations.js";
@@ -18,8 +19,8 @@ interface Holder {
   readonly kind: Kind;
   readonly name: string;
   readonly versioned?: VersionedKind;
-  /** The address that `trimtab crds` gives a CRD when it is told none. */
-  readonly assumed?: WebhookAddress;
+  /** The addresses that a CRD gets when nobody has said where the operator is. */
+  readonly assumed?: readonly WebhookAddress[];
 }
 
 /** One `caBundle` field. */
@@ -47,7 +48,7 @@ export function holdersOf(operatorName: string, webhooks: readonly Webhook[]): H
       kind: CustomResourceDefinition,
       name: versioned.crdName,
       versioned,
-      assumed: deployedAddressOf(operatorName),
+      assumed: [deployedAddressOf(operatorName), notStartedAddress],
     })),
   ];
 }
@@ -106,12 +107,16 @@ export class Bundles {
     return [{ kind, object, slots }];
   }
 
-  #conversionSlot({ spec }: CustomResourceDefinition, versioned: VersionedKind, assumed = this.address): Slot {
+  #conversionSlot(
+    { spec }: CustomResourceDefinition,
+    versioned: VersionedKind,
+    assumed: readonly WebhookAddress[] = [],
+  ): Slot {
     const clientConfig = spec.conversion?.webhook?.clientConfig;
     const names = (address: WebhookAddress): boolean =>
       jsonEqual(clientConfig?.service, clientConfigFor(address, versioned.path).service);
     // An address that someone chose is kept. One that was only assumed gives way to ours.
-    if (clientConfig && (names(this.address) || !names(assumed))) {
+    if (clientConfig && (names(this.address) || !assumed.some(names))) {
       return slotAt("/spec/conversion/webhook/clientConfig", clientConfig.caBundle);
     }
     const slot = slotAt("/spec/conversion/webhook/clientConfig", undefined);
