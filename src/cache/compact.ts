@@ -49,7 +49,7 @@ export class Compactor {
 }
 
 /**
- * Skipping an apply needs the entries of appliers, and in a custom resource that has any, those that show a list to be
+ * An apply needs the entries of managers that apply, and in a custom resource that has any, those that show a list to be
  * merged by item. The rest can be half of an object.
  */
 function withNeededEntries(object: KubeObject): KubeObject {
@@ -57,10 +57,10 @@ function withNeededEntries(object: KubeObject): KubeObject {
   if (!entries) return object;
   const own = entries.filter(({ subresource }) => !subresource);
   const appliers = own.filter(isApplier);
-  const needed =
-    appliers.length > 0 && object.apiVersion.includes(".")
-      ? own.filter((entry) => isApplier(entry) || ownsItems(entry.fieldsV1 ?? {}))
-      : appliers;
+  const custom = appliers.length > 0 && object.apiVersion.includes(".");
+  const needed = own.filter(
+    (entry) => appliers.some(({ manager }) => manager === entry.manager) || (custom && ownsItems(entry.fieldsV1 ?? {})),
+  );
   if (needed.length > 0 && needed.length === entries.length) return object;
   const { managedFields: _, ...metadata } = object.metadata;
   return extended(object, { metadata: needed.length > 0 ? extended(metadata, { managedFields: needed }) : metadata });

@@ -30,6 +30,8 @@ export interface CallerSettings {
   /** The default for every verb, lists included. */
   readonly namespace?: string;
   readonly fieldManager?: string;
+  /** The name under which it may have applied before. */
+  readonly formerFieldManager?: string;
   readonly signal?: Signal;
   readonly guard?: WriteGuard;
   readonly observer?: RequestObserver;

@@ -15,6 +15,7 @@ import { Caller, metadataOf } from "./caller.js";
 import { checkCall, knownOptions } from "./checks.js";
 import { type ConnectOptions, openSession } from "./connect.js";
 import { type Discovery, discover, kindsIn, notServedMessage, type ServedKind } from "./discovery.js";
+import { applyAsSuccessor } from "./former-manager.js";
 import { addressedTo } from "./identity.js";
 import type {
   ApplyConfiguration,
@@ -44,7 +45,7 @@ import { openStream } from "./stream.js";
 import { watchEvents } from "./watch.js";
 import { toBody } from "./wire/bodies.js";
 import { parseJson, stringifyBody } from "./wire/json.js";
-import { applyObject, createObject, deleteObject, deleteObjects, patchObject, updateObject } from "./writes.js";
+import { createObject, deleteObject, deleteObjects, patchObject, updateObject } from "./writes.js";
 
 /** A log, a whole list or an OpenAPI document. `stream` has no limit. */
 const largestRawAnswer = 256 * mebibyte;
@@ -183,7 +184,7 @@ export class Client<Writable extends Kind = Kind, Readable extends Kind = Kind> 
     options: ApplyOptions = {},
   ): Promise<T> {
     checkCall("apply", kind, options);
-    return (await applyObject(this.caller, kind, object, options)).reply as T;
+    return (await applyAsSuccessor(this.caller, kind, object, options)).reply as T;
   }
 
   /** Resolves to `undefined` if the object is gone, or to the object if finalizers or a grace period hold it. */

@@ -71,7 +71,7 @@ export function patchObject(
   kind: Kind,
   object: Target,
   patch: unknown,
-  options: PatchOptions,
+  options: PatchOptions & { readonly withManagedFields?: boolean },
 ): Promise<Written> {
   const metadata = metadataOf(object, "patch");
   const target = caller.objectTarget("patch", kind, metadata, options);
@@ -88,6 +88,7 @@ export function patchObject(
   };
   if (type === "json") return send(guardedOperations(patch as JsonPatch, metadata), false);
   const body = guardedMerge(patch as Partial<Body>, metadata, options.subresource);
+  if (options.withManagedFields) body.metadata.managedFields = (patch as Body).metadata.managedFields;
   return withSubresourceGuard(caller, kind, target, body, options, (guarded, startedAt) =>
     send(guarded, Boolean(guarded.metadata.resourceVersion), startedAt),
   );

@@ -272,13 +272,12 @@ export class ControllerBuilder<
     const { finalizers } = this.#withKind(".finalize()");
     checkFunction(".finalize()", run);
     checkOptions(".finalize()", options, ["name", "when"]);
-    const { name = `trimtab.dev/${this.#declared.name}`, when } = options;
+    const { name, when } = options;
     checkCallbacks(".finalize()", { when });
-    checkFinalizerName(name);
+    if (name !== undefined) checkFinalizerName(name);
     if (finalizers.some((other) => other.name === name)) {
-      throw new ConfigError(
-        `controller ${this.#declared.name} has two finalizers named ${name}; give one another name`,
-      );
+      const problem = name ? `named ${name}; give one another name` : "with no name; give one a name";
+      throw new ConfigError(`controller ${this.#declared.name} has two finalizers ${problem}`);
     }
     return this.#with({ finalizers: [...finalizers, { name, when, run } as Finalizer] });
   }

@@ -1,4 +1,4 @@
-import { getField, isJsonObject, jsonEqual, type Kind, kindId, quantityInNanos, setField } from "../api/index.js";
+import { getField, isJsonObject, jsonEqual, type Kind, kindId, quantityInNanos } from "../api/index.js";
 import * as kinds from "../kinds/index.js";
 
 // A custom resource is stored as it is sent. A built-in one passes through Go types, and this file says what that does to it.
@@ -7,15 +7,6 @@ const builtInGroups = new Set(Object.values(kinds).map(({ group }) => group));
 
 export function isBuiltIn(kind: Kind): boolean {
   return builtInGroups.has(kind.group);
-}
-
-/** For a built-in kind `null` means absent, but an apply would still own the field. */
-export function withoutNulls<T>(value: T): T {
-  if (Array.isArray(value)) return value.map(withoutNulls) as T;
-  if (!isJsonObject(value) || typeof value.toJSON === "function") return value;
-  const kept = {};
-  for (const key of Object.keys(value)) if (value[key] !== null) setField(kept, key, withoutNulls(value[key]));
-  return kept as T;
 }
 
 const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
@@ -83,11 +74,16 @@ const isZero = (value: unknown): boolean => [false, 0, "", [], {}].some((zero) =
 export class BuiltInField {
   readonly omitsEmptyLists = true;
   readonly alwaysOwned = false;
+  readonly keepsNull = false;
 
   constructor(
     private readonly parent: string,
     private readonly name: string,
   ) {}
+
+  get defaultValue(): unknown {
+    return innerDefaults.get(`${this.parent}.${this.name}`);
+  }
 
   child(name: string): BuiltInField {
     return new BuiltInField(this.name, name);
@@ -111,7 +107,7 @@ export class BuiltInField {
   #sameInside(desired: unknown, live: unknown): boolean {
     if (jsonEqual(desired, live)) return true;
     if (this.#isIn(storedAsSent)) return false;
-    if (desired === undefined) return jsonEqual(live, innerDefaults.get(`${this.parent}.${this.name}`));
+    if (desired === undefined) return jsonEqual(live, this.defaultValue);
     if (live === undefined || live === null)
       return isZero(desired) && (Array.isArray(desired) || this.#isIn(innerZeros));
     if (Array.isArray(desired) && Array.isArray(live)) {

@@ -66,7 +66,8 @@ export function toWatched(method: string, role: Watched["role"], kind: Kind, opt
 }
 
 export interface Finalizer {
-  readonly name: string;
+  /** Absent for the default, which names the operator. */
+  readonly name?: string;
   readonly when?: (object: KubeObject) => boolean;
   readonly run: (object: KubeObject, ctx: unknown) => unknown;
 }

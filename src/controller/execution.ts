@@ -5,21 +5,24 @@ import {
   type StandardStatus,
   splitKey,
   TerminalError,
-  TrimtabError,
 } from "../api/index.js";
 import type { View } from "../cache/index.js";
 import { abortable, type Cause } from "../runtime/index.js";
-import { Children } from "./children.js";
-import { collectAbandoned, collectChildren, finalizerFor } from "./collection.js";
+import { Children } from "./children/children.js";
+import { collectAbandoned, Parent } from "./children/parent.js";
 import type { Controller, Finalizer } from "./declaration.js";
 import { attempt, type Failure } from "./failure.js";
 import { failureTypeOf, stageFailure } from "./failure-report.js";
+import type { Identity } from "./identity.js";
 import { Operations } from "./operations.js";
 import type { Pass } from "./pass.js";
 import { PassContext } from "./pass-context.js";
 import { warnOfIgnoredResult } from "./slips.js";
 import { StagedStatus } from "./status.js";
 import { Subject } from "./subject.js";
+
+const renamedFinalizers = "renamed finalizers";
+const namesakesTurn = 15_000;
 
 /** The steps of one pass: finalizers, the user's functions, then status. */
 export class Execution {
@@ -35,10 +38,7 @@ export class Execution {
   /** Finalizers whose work is done. They go last, since the object may go with them. */
   readonly #finished: string[] = [];
   readonly #children = new Map<string, Children>();
-  /** The finalizers that marked children need, and the write that adds them. */
-  readonly #holds = new Set<string>();
-  #holding: Promise<void> | undefined;
-  #confirming: Promise<void> | undefined;
+  #parent: Parent | undefined;
   #stray = false;
   #subject: Subject | undefined;
   #status: StagedStatus | undefined;
@@ -91,14 +91,17 @@ export class Execution {
     pass.secrets.note(view.kind, object);
     const subject = new Subject(pass.origin, view, object);
     this.#subject = subject;
+    const parent = new Parent(pass, subject, this.#causes);
+    this.#parent = parent;
     const observes = view.kind.definition && this.#controller.observesGeneration;
     this.#status = new StagedStatus(view.kind, observes ? object.metadata.generation : undefined);
-    if (object.metadata.deletionTimestamp) return this.#terminate(view, subject, object);
+    if (object.metadata.deletionTimestamp) return this.#terminate(view, subject, parent, object);
     this.#validate(view, object);
     const current = await this.#addFinalizers(subject, object);
     if (!current) return;
     await this.#finalize(subject, current, ({ when }) => when !== undefined && !when(current));
     await this.#call((ctx) => this.#controller.handle(current, ctx));
+    await parent.releaseUnused((name) => this.#finished.push(name));
   }
 
   async #findObject(view: View): Promise<KubeObject | undefined> {
@@ -122,9 +125,18 @@ export class Execution {
 
   /** Gives the object to go on with; nothing if someone changed it meanwhile, since that brings on another pass. */
   async #addFinalizers(subject: Subject, object: KubeObject): Promise<KubeObject | undefined> {
-    const wanted = this.#controller.finalizers.filter(({ when }) => !when || when(object)).map(({ name }) => name);
-    if (wanted.every((name) => subject.has(name))) return object;
-    await subject.addFinalizers(wanted);
+    const { workshop, memory } = this.#pass;
+    const { identity } = workshop;
+    const picked = identity.finalizers.filter(({ when }) => !when || when(object)).map(({ name }) => name);
+    // A former name that comes back is another operator's, and to replace it again would start a fight.
+    const renamed = memory.recall(renamedFinalizers)
+      ? []
+      : subject.finalizers.map((name) => identity.presentName(name));
+    const missing = [...new Set([...picked, ...renamed])].filter((name) => !subject.has(name));
+    if (missing.length === 0) return object;
+    const replaces = missing.some((name) => renamed.includes(name));
+    await subject.addFinalizers(missing);
+    if (replaces) memory.remember(renamedFinalizers, true);
     const { current } = subject;
     if (!current || current.metadata.deletionTimestamp || current.metadata.generation !== object.metadata.generation) {
       return undefined;
@@ -135,7 +147,7 @@ export class Execution {
 
   /** Runs, in order, the finalizers that are due, until one asks for more time. */
   async #finalize(subject: Subject, object: KubeObject, isDue: (finalizer: Finalizer) => boolean): Promise<void> {
-    for (const finalizer of this.#controller.finalizers) {
+    for (const finalizer of this.#pass.workshop.identity.finalizers) {
       if (!subject.has(finalizer.name) || !isDue(finalizer)) continue;
       await this.#call((ctx) => finalizer.run(object, ctx));
       if (this.#pass.requeueDelay !== undefined) return;
@@ -143,15 +155,18 @@ export class Execution {
     }
   }
 
-  async #terminate(view: View, subject: Subject, object: KubeObject): Promise<void> {
-    const { finalizers, reconcileTerminating, handle } = this.#controller;
+  async #terminate(view: View, subject: Subject, parent: Parent, object: KubeObject): Promise<void> {
+    const { reconcileTerminating, handle } = this.#controller;
+    const { identity, caller } = this.#pass.workshop;
+    const wait = timeLeftForNamesake(identity, object, caller.session.clock.now());
+    if (wait > 0) return this.#pass.requeueAfter(wait);
     await this.#finalize(subject, object, () => true);
     // An object that has left the scope or breaks its schema is here only to be let go.
     if (reconcileTerminating && !this.#stray && problemsOf(view, object).length === 0) {
       await this.#call((ctx) => handle(object, ctx));
     }
-    if (finalizers.every(({ name }) => !subject.has(name) || this.#finished.includes(name))) {
-      await collectChildren(this.#pass, subject, (name) => this.#finished.push(name));
+    if (identity.finalizers.every(({ name }) => !subject.has(name) || this.#finished.includes(name))) {
+      await parent.collect(object, (name) => this.#finished.push(name));
     }
   }
 
@@ -211,44 +226,21 @@ export class Execution {
   }
 
   #childrenIn(named: string | undefined): Children {
-    const [visit, subject] = [this.#pass.at(named), this.#subject];
-    const { cluster } = visit;
-    const parent = subject && {
-      hold: () => this.#holdOwner(subject, cluster),
-      confirm: () => this.#confirmOwner(subject),
-    };
-    const children = this.#children.get(cluster) ?? new Children(visit, parent);
-    this.#children.set(cluster, children);
+    const visit = this.#pass.at(named);
+    const children = this.#children.get(visit.cluster) ?? new Children(visit, this.#parent);
+    this.#children.set(visit.cluster, children);
     return children;
   }
+}
 
-  /** Word that a child has gone can outrun word that its owner has. Each new child would then be collected in turn. */
-  async #confirmOwner(subject: Subject): Promise<void> {
-    if (!this.#causes().some(({ type }) => type === "deleted")) return;
-    this.#confirming ??= subject.refresh();
-    await this.#confirming;
-    const { current } = subject;
-    if (current && (!current.metadata.deletionTimestamp || this.#pass.object?.metadata.deletionTimestamp)) return;
-    throw new TrimtabError("the owner has been deleted, so its child is not made again");
-  }
-
-  /** One write at a time, since each names the version that it follows. Applies that start together share one. */
-  async #holdOwner(subject: Subject, cluster: string): Promise<void> {
-    const finalizer = finalizerFor(this.#pass, cluster);
-    const isNew = !subject.has(finalizer);
-    if (!this.#holds.has(finalizer)) {
-      this.#holds.add(finalizer);
-      this.#holding = Promise.resolve(this.#holding).then(() => subject.addFinalizers([...this.#holds]));
-    }
-    await this.#holding;
-    if (subject.has(finalizer)) {
-      const { memory } = this.#pass;
-      if (isNew) memory.heldFor = new Set(memory.heldFor).add(cluster);
-      return;
-    }
-    const where = cluster === this.#pass.origin.cluster ? "outside its namespace" : `in ${cluster}`;
-    throw new TrimtabError(`the owner is being deleted, so a child ${where} would be left behind`);
-  }
+/**
+ * A finalizer that has both its names was added again under the former: by an older operator whose controller has our
+ * name, or by an older version of this one. The first needs time to clean up; the second will never remove it.
+ */
+function timeLeftForNamesake(identity: Identity, { metadata }: KubeObject, now: number): number {
+  const { finalizers = [], deletionTimestamp = "", deletionGracePeriodSeconds = 0 } = metadata;
+  if (new Set(finalizers.map((name) => identity.presentName(name))).size === new Set(finalizers).size) return 0;
+  return Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000 + namesakesTurn - now;
 }
 
 /** Part of an object cannot be checked against the schema of the whole. */

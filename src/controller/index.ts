@@ -1,6 +1,7 @@
 export { type ControllerBuilder, controller } from "./builder.js";
 export { formatCause } from "./causes.js";
 export { checkFunction, checkName } from "./checks.js";
+export { ownerKeyOf, ownerMark } from "./children/owner.js";
 export type {
   CacheGetOptions,
   CacheListOptions,
@@ -15,9 +16,9 @@ export type {
 } from "./context.js";
 export type { Controller, Verb } from "./declaration.js";
 export { runnersFor } from "./degraded.js";
+export type { Identity } from "./identity.js";
 export { rightsOfController } from "./needs.js";
 export { observePass } from "./observers.js";
-export { ownerKeyOf, ownerMark } from "./owner.js";
 export { type Placement, usesMembers } from "./placement.js";
 export { checkRights, type Right } from "./rights.js";
 export type { Runner, RunnerStats } from "./runner.js";

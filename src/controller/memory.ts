@@ -5,7 +5,7 @@ import { stringifyJson } from "../client/index.js";
 import type { FailureStreak } from "./failure-streak.js";
 import type { Read } from "./tracked-reads.js";
 
-type Write = "apply" | `apply in ${string}` | "status";
+type Write = `apply in ${string}` | "status";
 
 /** Where a write may have changed something that the cache does not show. */
 interface Doubt {
@@ -22,12 +22,11 @@ export class KeyMemory {
   /** The clusters for whose children we have put a finalizer on the object, until it is seen to hold. */
   heldFor: Set<string> | undefined;
   failures: FailureStreak | undefined;
-  /** By object: the last write whose result differed from what was asked. */
-  #tried: Map<string, { readonly fingerprint: string; inUse: boolean }> | undefined;
+  #notes: Map<string, { readonly value: unknown; inUse: boolean }> | undefined;
   #reads: Read[] = [];
 
   get empty(): boolean {
-    return this.#reads.length === 0 && !this.#tried?.size && !this.doubts?.size && !this.heldFor && !this.failures;
+    return this.#reads.length === 0 && !this.#notes?.size && !this.doubts?.size && !this.heldFor && !this.failures;
   }
 
   track(read: Read): void {
@@ -46,37 +45,49 @@ export class KeyMemory {
     this.doubts.set(`${kindId(kind)}/${range.namespace}/${range.name}/${cluster}`, doubt);
   }
 
+  /** Keeps a note for as long as each pass that succeeds recalls it. */
+  remember(id: string, value: unknown): void {
+    this.#notes ??= new Map();
+    this.#notes.set(id, { value, inUse: true });
+  }
+
+  recall<T = true>(id: string): T | undefined {
+    const note = this.#notes?.get(id);
+    if (note) note.inUse = true;
+    return note?.value as T | undefined;
+  }
+
   /** Notes a write whose result does not look like the request, as when a webhook rewrites a field. */
   rememberTried(write: Write, result: KubeObject, request: unknown): void {
-    this.#tried ??= new Map();
-    this.#tried.set(idOf(write, result), { fingerprint: fingerprintOf(result, request), inUse: true });
+    this.remember(idOf(write, result), fingerprintOf(result, request));
   }
 
   /** Whether this very request was the last thing to touch this version of the object. */
   alreadyTried(write: Write, object: KubeObject, request: () => unknown): boolean {
-    const tried = this.#tried?.get(idOf(write, object));
+    const tried = this.#notes?.get(idOf(write, object));
     if (!tried) return false;
-    tried.inUse = tried.fingerprint === fingerprintOf(object, request());
+    tried.inUse = tried.value === fingerprintOf(object, request());
     return tried.inUse;
   }
 
   /** Says whether there was any write to this kind. */
   forgetTried(kind: Kind): boolean {
-    const ids = [...(this.#tried?.keys() ?? [])].filter((id) => id.includes(` ${kindId(kind)}/`));
-    for (const id of ids) this.#tried?.delete(id);
+    const ids = [...(this.#notes?.keys() ?? [])].filter((id) => id.startsWith(triedPrefix(kind)));
+    for (const id of ids) this.#notes?.delete(id);
     return ids.length > 0;
   }
 
-  /** Drops the writes that nothing has asked about since the last sweep, or children that come and go would pile up. */
+  /** Drops the notes that nothing has asked about since the last sweep, or children that come and go would pile up. */
   sweep(): void {
-    for (const [id, tried] of this.#tried ?? []) {
-      if (tried.inUse) tried.inUse = false;
-      else this.#tried?.delete(id);
+    for (const [id, note] of this.#notes ?? []) {
+      if (note.inUse) note.inUse = false;
+      else this.#notes?.delete(id);
     }
   }
 }
 
-const idOf = (write: Write, object: KubeObject): string => `${write} ${kindId(object)}/${keyOf(object)}`;
+const triedPrefix = (kind: Parameters<typeof kindId>[0]): string => `tried ${kindId(kind)} `;
+const idOf = (write: Write, object: KubeObject): string => `${triedPrefix(object)}${keyOf(object)} ${write}`;
 
 function fingerprintOf({ metadata }: KubeObject, request: unknown): string {
   const digest = hash("sha256", stringifyJson(request), "base64");

@@ -9,7 +9,7 @@ import {
 } from "../api/index.js";
 import type { Cause } from "../runtime/index.js";
 import { BaseContext } from "./base-context.js";
-import type { Children } from "./children.js";
+import type { Children } from "./children/children.js";
 import type { ChildOptions, ClusterOptions } from "./context.js";
 import type { Operations } from "./operations.js";
 import type { Pass } from "./pass.js";

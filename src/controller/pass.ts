@@ -73,7 +73,8 @@ export class Pass implements Visitor {
       tenure.guard?.();
     };
     const onSecret = (kind: Kind, secret: unknown): void => this.secrets.note(kind, secret);
-    this.callerSettings = { fieldManager: controller.name, namespace: this.namespace, guard, observer, onSecret };
+    const { fieldManager, formerFieldManager } = workshop.identity;
+    this.callerSettings = { fieldManager, formerFieldManager, namespace: this.namespace, guard, observer, onSecret };
   }
 
   /** In the cluster of the pass's object. */
@@ -104,6 +105,8 @@ export class Pass implements Visitor {
   abort(reason: Error = ended): void {
     this.#cancelTimeout();
     this.lifetime.abort(reason);
+    // A tracked read can keep its visit for longer.
+    for (const { absences } of this.#visits.values()) absences.clear();
   }
 
   track(read: Omit<Read, "key">): void {

@@ -2,6 +2,7 @@ import { ConfigError, type Kind, kindId } from "../api/index.js";
 import type { StoreChange, View } from "../cache/index.js";
 import { type Cause, hubName, onAbort } from "../runtime/index.js";
 import type { Controller, Watched } from "./declaration.js";
+import type { Identity } from "./identity.js";
 import { Roster, type Tracker } from "./roster.js";
 import type { Member, Site, Surroundings } from "./site.js";
 import { Sources } from "./sources.js";
@@ -25,14 +26,17 @@ export class Reach {
   readonly roster: Roster | undefined;
   /** Those that no pass can do without: at home and on the hub. */
   readonly #essential: readonly Sources[];
+  private readonly controller: Controller;
   readonly #stateWaiters = new Set<() => void>();
 
   constructor(
-    private readonly controller: Controller,
+    identity: Identity,
     { hub, members, ...services }: Surroundings,
     private readonly listener: ReachListener,
     signal: AbortSignal,
   ) {
+    const { controller } = identity;
+    this.controller = controller;
     const home = services.cluster;
     const keyedByHub = controller.watched.some((entry) => entry.role === "for" && entry.in === "hub");
     const origin = keyedByHub ? hubName : home;
@@ -42,7 +46,7 @@ export class Reach {
       const listening = (): boolean => listener.listening;
       const schemaMayHaveChanged = (kind: Kind): void => listener.schemaMayHaveChanged(kind);
       return new Sources(
-        controller,
+        identity,
         setting,
         { listening, wake: listener.wake.bind(listener), allKeys, stateChanged, schemaMayHaveChanged },
         lifetime,

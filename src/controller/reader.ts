@@ -13,8 +13,9 @@ import {
   TrimtabError,
 } from "../api/index.js";
 import { byKey, byLabel, byNamespace, indexValues, type Term, type View } from "../cache/index.js";
+import type { Absences } from "./children/absences.js";
+import type { Owner } from "./children/owner.js";
 import type { CacheGetOptions, CacheListOptions } from "./context.js";
-import type { Owner } from "./owner.js";
 import type { SeenSecrets } from "./secrets.js";
 import type { Source, Sources } from "./sources.js";
 import { everything, type Read } from "./tracked-reads.js";
@@ -26,6 +27,7 @@ export interface ReaderIdentity {
   /** The operator's own. */
   readonly homeNamespace: string;
   readonly owner?: Owner;
+  readonly absences?: Absences;
   readonly secrets: SeenSecrets;
   track?(read: Omit<Read, "key">): void;
   assertCurrent?(views: readonly View[]): void;
@@ -50,6 +52,7 @@ export class Reader {
       this.identity.track?.({ tracker: reads, indexer: byKey, value: joinKey(namespace, name) });
       found = better(found, view.get(namespace, name));
     }
+    if (!found) this.identity.absences?.missed(kind, joinKey(namespace, name));
     this.identity.secrets.note(kind, found);
     return found;
   }
@@ -89,6 +92,7 @@ export class Reader {
         }
       }
     }
+    if (found.size < limit) this.identity.absences?.listed(kind, matches, found);
     this.identity.secrets.noteAll(kind, found.values());
     return inKeyOrder(found);
   }

@@ -6,6 +6,7 @@ import { WorkQueue } from "../queue/index.js";
 import { abortable, aborted, type Cause, type KeyOwnership } from "../runtime/index.js";
 import type { Trigger } from "./causes.js";
 import type { Controller } from "./declaration.js";
+import { Identity } from "./identity.js";
 import { usesMembers } from "./placement.js";
 import { Reach, type ReachListener } from "./reach.js";
 import type { Site } from "./site.js";
@@ -24,6 +25,7 @@ export interface RunnerStats {
 /** One controller on one cluster. Its caches fill from the start; its passes run only during {@link work}. */
 export class Runner implements ReachListener {
   readonly cluster: string;
+  readonly identity: Identity;
   readonly #workshop: Workshop;
   #workers: Workers | undefined;
 
@@ -34,14 +36,18 @@ export class Runner implements ReachListener {
     signal: AbortSignal,
     private readonly outcomes?: OutcomeListener,
   ) {
+    const hub = services.hub ?? services;
+    this.identity = new Identity(controller, services.operator, hub.caller.session.namespace);
+    const { fieldManager } = this.identity;
     const log = services.log.child({ controller: controller.name });
-    const reach = new Reach(controller, { ...services, log }, this, signal);
+    const reach = new Reach(this.identity, { ...services, log }, this, signal);
     // Events go where the objects that they are about are.
-    const eventCaller = reach.origin.site.caller.with({ fieldManager: controller.name, signal, guard: services.guard });
+    const eventCaller = reach.origin.site.caller.with({ fieldManager, signal, guard: services.guard });
     this.cluster = services.cluster;
     this.#workshop = {
       ...services,
       controller,
+      identity: this.identity,
       log,
       queue: new WorkQueue<Trigger>(services.caller.session.clock, () => this.#workers?.poke()),
       reach,

@@ -1,8 +1,9 @@
 import { ConfigError, jsonEqual, type Kind, type KubeObject, keyOf, kindId } from "../api/index.js";
 import { type CacheScope, resolveScope, type StoreChange, type View } from "../cache/index.js";
 import { hubName, type Logger, linkedAbort } from "../runtime/index.js";
+import { ownerKeyOf } from "./children/owner.js";
 import type { Controller, Watched } from "./declaration.js";
-import { holdsForChildren, ownerKeyOf } from "./owner.js";
+import type { Identity } from "./identity.js";
 import { noMemberFor, optionFor, placeOf, placeOfCluster } from "./placement.js";
 import type { Site } from "./site.js";
 import { TrackedReads } from "./tracked-reads.js";
@@ -38,6 +39,7 @@ export class Sources {
   readonly #declared: readonly Source[];
   readonly #dynamic = new Map<string, { source: Source; lifetime: AbortController }>();
   readonly #byKind = new Map<string, readonly Source[]>();
+  private readonly controller: Controller;
   readonly site: Site;
   /** This cluster, unless the runner runs on it. */
   readonly elsewhere: string | undefined;
@@ -48,12 +50,14 @@ export class Sources {
   readonly strays: View | undefined;
 
   constructor(
-    private readonly controller: Controller,
+    private readonly identity: Identity,
     private readonly setting: Setting,
     private readonly listener: SourceListener,
     private readonly signal: AbortSignal,
   ) {
     const { site, home, origin } = setting;
+    const { controller } = identity;
+    this.controller = controller;
     this.site = site;
     this.elsewhere = site.cluster === home ? undefined : site.cluster;
     this.ownersCluster = site.cluster === origin ? undefined : origin;
@@ -185,10 +189,8 @@ export class Sources {
         entry.role === "owns" && (kind.namespaced || placeOf(controller, entry) !== placeOfCluster(this.site.cluster)),
     );
     if (!scope.escapable || (!marks && controller.finalizers.length === 0)) return undefined;
-    const isOurs = (finalizer: string): boolean =>
-      holdsForChildren(controller, finalizer) || controller.finalizers.some(({ name }) => name === finalizer);
     const retain = ({ metadata: { deletionTimestamp, finalizers = [] } }: KubeObject): boolean =>
-      deletionTimestamp !== undefined && finalizers.some(isOurs);
+      deletionTimestamp !== undefined && finalizers.some((name) => this.identity.ownsFinalizer(name));
     const wide = { ...resolveScope(kind, { namespaces: scope.namespaces, select: "metadata" }), retain };
     return this.#open({ role: "for", kind, scope: {} }, wide, this.signal).view;
   }
@@ -222,7 +224,7 @@ export class Sources {
     change: StoreChange,
   ): string | readonly string[] | undefined {
     if (role === "for") return keyOf(object);
-    if (role === "owns") return ownerKeyOf(this.controller, object, this.ownersCluster);
+    if (role === "owns") return ownerKeyOf(this.identity, object, this.ownersCluster);
     if (role === "reads" || (filter && !filter(object, change))) return undefined;
     return keys ? keys(object, change) : this.listener.allKeys();
   }

@@ -1,6 +1,7 @@
 import {
   ConflictError,
   compareVersions,
+  type DraftMeta,
   extended,
   InvalidError,
   type JsonObject,
@@ -11,18 +12,23 @@ import {
   withMergePatch,
 } from "../api/index.js";
 import { sameVersion, type View } from "../cache/index.js";
-import { patchObject, toBody, updateObject } from "../client/index.js";
+import { type Body, patchObject, toBody, updateObject } from "../client/index.js";
+import { entriesThatTrackOrphaning, tracksOrphaning } from "./children/orphaning.js";
 import { isPartial } from "./reader.js";
 import type { StagedStatus } from "./status.js";
 import type { Visit } from "./visit.js";
 
-const attempts = 5;
+const attempts = 6;
+/** An aggregated API need not store the managedFields that it is given. */
+const keepsNoEntries = "keeps no entries";
 
 /** The object of a pass, and the writes that the framework makes to it: finalizers and status. */
 export class Subject {
   readonly #kind: Kind;
   /** The newest version known; absent once the object is known to be gone. */
   #latest: KubeObject | undefined;
+  /** The last version that was read from the server, and so has all of its managedFields. */
+  #whole: KubeObject | undefined;
 
   constructor(
     private readonly visit: Visit,
@@ -38,8 +44,9 @@ export class Subject {
     return this.#latest && this.view.project(this.#latest);
   }
 
+  /** Those of format 1 cannot be replaced on a terminating object, so there they go by their present names. */
   get finalizers(): readonly string[] {
-    return this.#latest?.metadata.finalizers ?? [];
+    return this.#latest ? [...new Set(this.#namesOn(this.#latest))] : [];
   }
 
   has(finalizer: string): boolean {
@@ -51,20 +58,29 @@ export class Subject {
     if (this.#latest) await this.#reread(this.#latest);
   }
 
-  /** Adds nothing to an object that has begun to terminate; the server would refuse. */
+  /**
+   * Each takes the place of its former name. Adds nothing to an object that has begun to terminate; the server would refuse.
+   */
   async addFinalizers(names: readonly string[]): Promise<void> {
-    await this.#patch("finalizers", ({ metadata: { finalizers = [], deletionTimestamp } }) => {
+    const { workshop, memory } = this.visit.pass;
+    const { identity } = workshop;
+    const tracks = names.some((name) => identity.holdsForChildren(name)) && !memory.recall(keepsNoEntries);
+    const wrote = await this.#patch("finalizers", (object) => {
+      const { finalizers = [], deletionTimestamp } = object.metadata;
       const missing = names.filter((name) => !finalizers.includes(name));
-      return missing.length > 0 && !deletionTimestamp
-        ? { metadata: { finalizers: [...finalizers, ...missing] } }
-        : undefined;
+      const managedFields = tracks && !tracksOrphaning(object) ? entriesThatTrackOrphaning(object) : undefined;
+      if (deletionTimestamp || (missing.length === 0 && !managedFields)) return undefined;
+      const kept = finalizers.filter((name) => !missing.includes(identity.presentName(name)));
+      return { metadata: { finalizers: [...kept, ...missing], managedFields } };
     });
+    if (wrote && tracks && this.#latest && !tracksOrphaning(this.#latest)) memory.remember(keepsNoEntries, true);
   }
 
   async removeFinalizers(names: readonly string[]): Promise<void> {
-    await this.#patch("finalizers", ({ metadata: { finalizers = [] } }) => {
-      const kept = finalizers.filter((name) => !names.includes(name));
-      return kept.length < finalizers.length ? { metadata: { finalizers: kept } } : undefined;
+    await this.#patch("finalizers", (object) => {
+      const [stored = [], present] = [object.metadata.finalizers, this.#namesOn(object)];
+      const kept = stored.filter((_, position) => !names.includes(present[position] ?? ""));
+      return kept.length < stored.length ? { metadata: { finalizers: kept } } : undefined;
     });
   }
 
@@ -103,11 +119,15 @@ export class Subject {
     const subresource = part === "status" && this.#kind.statusSubresource ? "status" : undefined;
     const byUpdate = pass.workshop.controller.writeBy === "update";
     this.#catchUpWithCache();
-    if (byUpdate && this.#latest && isPartial(this.#latest) && patchFor(this.#latest)) await this.#reread(this.#latest);
     for (let attempt = 1; this.#latest; attempt++) {
       const base = this.#latest;
       const patch = patchFor(base);
       if (!patch) return false;
+      const { managedFields } = (patch.metadata ?? {}) as DraftMeta;
+      if (managedFields ? base !== this.#whole : byUpdate && isPartial(base)) {
+        await this.#reread(base);
+        continue;
+      }
       const { resourceVersion, generation } = base.metadata;
       const caller = visit.writer.claimed(
         visit.caller,
@@ -118,13 +138,13 @@ export class Subject {
       const guarded = extended(patch, { metadata: extended(patch.metadata as JsonObject, { resourceVersion }) });
       try {
         const { reply, removedUid } = await (byUpdate
-          ? updateObject(caller, this.#kind, toBody(this.#kind, withMergePatch(base, patch)), { subresource })
-          : patchObject(caller, this.#kind, base, guarded, { subresource }));
+          ? updateObject(caller, this.#kind, withMergePatch(toBody(this.#kind, base), patch) as Body, { subresource })
+          : patchObject(caller, this.#kind, base, guarded, { subresource, withManagedFields: true }));
         this.#latest = removedUid === undefined ? reply : undefined;
         return true;
       } catch (error) {
         const mayBeStale = [ConflictError, NotFoundError, InvalidError].some((type) => error instanceof type);
-        if (!mayBeStale || attempt === attempts) throw error;
+        if (!mayBeStale || attempt >= attempts) throw error;
         await this.#reread(base);
         if (sameVersion(this.#latest, base)) throw error;
       }
@@ -135,7 +155,12 @@ export class Subject {
   async #reread(known: KubeObject): Promise<void> {
     const { namespace, name, uid } = known.metadata;
     const found = await this.visit.refresh(this.#kind, namespace, name, known);
-    this.#latest = found?.metadata.uid === uid ? found : undefined;
+    this.#latest = this.#whole = found?.metadata.uid === uid ? found : undefined;
+  }
+
+  #namesOn({ metadata: { finalizers = [], deletionTimestamp } }: KubeObject): readonly string[] {
+    const { identity } = this.visit.pass.workshop;
+    return deletionTimestamp ? finalizers.map((name) => identity.presentName(name)) : finalizers;
   }
 
   #catchUpWithCache(): void {

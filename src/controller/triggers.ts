@@ -26,7 +26,8 @@ function secretsOf(workshop: Workshop): SeenSecrets {
 }
 
 export function startContext(workshop: Workshop, signal: AbortSignal): BaseContext {
-  const { controller, reach, log, guard } = workshop;
+  const { identity, reach, log, guard } = workshop;
+  const { fieldManager, formerFieldManager } = identity;
   const secrets = secretsOf(workshop);
   const onSecret = (kind: Kind, secret: unknown): void => secrets.note(kind, secret);
   const at = (cluster?: string): Access => {
@@ -34,7 +35,7 @@ export function startContext(workshop: Workshop, signal: AbortSignal): BaseConte
     const { caller, cache } = sources.site;
     return {
       sources,
-      caller: caller.with({ fieldManager: controller.name, signal, guard, onSecret }),
+      caller: caller.with({ fieldManager, formerFieldManager, signal, guard, onSecret }),
       lifetime: { signal },
       writer: new Writer(cache),
       reader: new Reader(sources, { namespace: undefined, homeNamespace: caller.namespace, secrets }),

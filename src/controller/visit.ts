@@ -1,9 +1,10 @@
 import { ConnectionError, type Kind, type KubeObject, messageOf, NotFoundError } from "../api/index.js";
 import type { View } from "../cache/index.js";
 import { type Caller, type CallerSettings, getObject } from "../client/index.js";
-import { Lifetime, MemberUnavailableError, onAbort, type PassObserver } from "../runtime/index.js";
+import { Lifetime, type Logger, MemberUnavailableError, onAbort, type PassObserver } from "../runtime/index.js";
+import { Absences } from "./children/absences.js";
+import { Owner } from "./children/owner.js";
 import type { KeyMemory } from "./memory.js";
-import { Owner } from "./owner.js";
 import { Reader } from "./reader.js";
 import type { SeenSecrets } from "./secrets.js";
 import type { Member } from "./site.js";
@@ -20,6 +21,7 @@ export interface Visitor {
   readonly namespace: string | undefined;
   readonly author: string;
   readonly memory: KeyMemory;
+  readonly log: Logger;
   readonly secrets: SeenSecrets;
   readonly lifetime: Lifetime;
   readonly observer: PassObserver | undefined;
@@ -38,6 +40,7 @@ export class Visit {
   readonly homeNamespace: string;
   readonly secrets: SeenSecrets;
   readonly lifetime: Lifetime;
+  readonly absences = new Absences();
   #owner: Owner | undefined;
   /** Why the cache may not show what an earlier pass wrote. */
   #doubt: string | undefined;
@@ -70,7 +73,7 @@ export class Visit {
 
   get owner(): Owner {
     const { workshop, key, object } = this.pass;
-    this.#owner ??= new Owner(workshop.controller, key, object, this.sources.ownersCluster);
+    this.#owner ??= new Owner(workshop.identity, key, object, this.sources.ownersCluster);
     return this.#owner;
   }
 

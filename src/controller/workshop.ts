@@ -4,6 +4,7 @@ import type { Observer, WriteGuard } from "../runtime/index.js";
 import type { Trigger } from "./causes.js";
 import type { SettingsSchema } from "./context.js";
 import type { Controller } from "./declaration.js";
+import type { Identity } from "./identity.js";
 import type { Reach } from "./reach.js";
 import type { Surroundings } from "./site.js";
 
@@ -22,6 +23,7 @@ export interface ClusterServices extends Surroundings {
 /** What the passes of one controller on one cluster share. */
 export interface Workshop extends ClusterServices {
   readonly controller: Controller;
+  readonly identity: Identity;
   readonly reach: Reach;
   readonly queue: WorkQueue<Trigger>;
   readonly events: EventChannel;

@@ -93,7 +93,8 @@ export class Board {
     const runners = this.#runners();
     const controllers = this.#shown?.operator.controllers ?? [];
     const sources = controllers.length > 0 ? this.#sources.of(runners) : this.#sources.withoutOperator();
-    const inventory = new Inventory(sources, controllers, this.#activity.failures);
+    const identities = new Map(runners.map(({ identity }) => [identity.name, identity]));
+    const inventory = new Inventory(sources, controllers, this.#activity.failures, [...identities.values()]);
     const scene = { inventory, runners, history: this.#history, activity: this.#activity };
     return { content: operatorViews[name](scene, query), sources };
   }

@@ -1,6 +1,6 @@
 import { controllerOf, type Kind, type KubeObject, keyOf, splitKey } from "../api/index.js";
 import { MultiMap } from "../cache/index.js";
-import { type Controller, ownerKeyOf, ownerMark } from "../controller/index.js";
+import { type Controller, type Identity, ownerKeyOf, ownerMark } from "../controller/index.js";
 import { hubName } from "../runtime/index.js";
 import type { Failure } from "./activity.js";
 import type { Address, ObjectRow, State } from "./page/protocol.js";
@@ -35,6 +35,7 @@ export class Inventory {
     sources: readonly Source[],
     readonly controllers: readonly Controller[],
     failures: Iterable<Failure>,
+    private readonly identities: readonly Identity[] = [],
   ) {
     this.#clusters = [...new Set(sources.map(({ cluster }) => cluster))];
     for (const { cluster, view } of sources) {
@@ -95,10 +96,10 @@ export class Inventory {
 
   /** A child in another namespace or cluster has a mark where others have a reference. */
   #markedOwnersOf(child: Entry): Entry[] {
-    return this.controllers.flatMap((controller) =>
+    return this.identities.flatMap((identity) =>
       this.#clusters.flatMap((cluster) => {
-        const key = ownerKeyOf(controller, child.object, cluster === child.cluster ? undefined : cluster);
-        return (key !== undefined && this.find({ cluster, type: typeOfKeys(controller), key })) || [];
+        const key = ownerKeyOf(identity, child.object, cluster === child.cluster ? undefined : cluster);
+        return (key !== undefined && this.find({ cluster, type: typeOfKeys(identity.controller), key })) || [];
       }),
     );
   }

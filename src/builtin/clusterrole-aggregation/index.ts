@@ -2,9 +2,12 @@ import { type Controller, controller, jsonEqual, unlessOvertaken } from "../../i
 import { ClusterRole } from "../../kinds/index.js";
 import { aggregatedRules } from "./rules.js";
 
+/** That of kube-controller-manager, so that either can withdraw what the other aggregated. */
+const fieldManager = "clusterrole-aggregation-controller";
+
 /** Fills each ClusterRole that has an `aggregationRule` with the rules of the roles that it selects. */
 export function clusterRoleAggregationController(): Controller {
-  return controller("clusterrole-aggregation-controller")
+  return controller(fieldManager)
     .for(ClusterRole, { reconcileTerminating: true })
     .writes(ClusterRole, ["patch"])
     .workers(5)
@@ -18,6 +21,6 @@ export function clusterRoleAggregationController(): Controller {
       // The version guards a role that has just stopped being an aggregate. An empty result is left out, which
       // withdraws what was aggregated and spares rules that were written by hand, as kube-controller-manager does.
       const wanted = { metadata: { name, uid, resourceVersion }, rules: rules.length > 0 ? rules : undefined };
-      await ctx.client.apply(ClusterRole, wanted, { force: true }).catch(unlessOvertaken);
+      await ctx.client.apply(ClusterRole, wanted, { fieldManager, force: true }).catch(unlessOvertaken);
     });
 }

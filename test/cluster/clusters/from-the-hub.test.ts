@@ -39,11 +39,11 @@ describe.concurrent("a controller on the hub", () => {
     await rollout("web", { text: "one", clusters: [east.name, west.name] });
     const owner = await hub.waitFor(Rollout, "web", ({ status }) => status?.problems?.length === 0);
     expect(owner.metadata.finalizers?.toSorted()).toEqual(
-      [east, west].map(({ name }) => `copier.children.trimtab.dev/${name}`).sort(),
+      [east, west].map(({ name }) => `copier.children.many.operators.trimtab.dev/${name}`).sort(),
     );
     const { metadata } = await east.client.get(ConfigMap, "web");
     expect(metadata.ownerReferences).toBeUndefined();
-    expect(metadata.annotations).toEqual({ "trimtab.dev/owner": `hub:Rollout.${Rollout.group}/${hub.name}/web` });
+    expect(metadata.annotations).toMatchObject({ "trimtab.dev/owner": `hub:Rollout.${Rollout.group}/${hub.name}/web` });
 
     await first.stop();
     const written = [...east.writes(), ...west.writes()];
@@ -101,7 +101,7 @@ describe.concurrent("a controller on the hub", () => {
     await run([copier()]);
     await rollout("web", { text: "one", clusters: [east.name, mute.name] });
     const owner = await hub.waitFor(Rollout, "web", ({ status }) => status?.problems?.join() === mute.name);
-    expect(owner.metadata.finalizers).toEqual([`copier.children.trimtab.dev/${east.name}`]);
+    expect(owner.metadata.finalizers).toEqual([`copier.children.many.operators.trimtab.dev/${east.name}`]);
     await east.space.waitFor(ConfigMap, "web", () => true);
     held.release();
     await hub.waitFor(Rollout, "web", ({ status }) => status?.problems?.length === 0);
@@ -145,7 +145,7 @@ describe.concurrent("a controller on the hub", () => {
 
     const { log } = await run([copier()]);
     await hub.waitForGone(Rollout, "near");
-    const finalizer = `copier.children.trimtab.dev/${dead.name}`;
+    const finalizer = `copier.children.many.operators.trimtab.dev/${dead.name}`;
     await hub.waitFor(Rollout, "both", ({ metadata }) => metadata.finalizers?.join() === finalizer);
     expect((await east.client.list(ConfigMap)).items).toEqual([]);
     await dead.leave();

@@ -46,7 +46,7 @@ it("writes status and finalizers by update where the role has no patch", async (
     { tuning },
   );
   expect(await test.waitFor(Site, "shop", ({ status }) => status?.text === "one")).toMatchObject({
-    metadata: { labels: { kept: "yes" }, finalizers: ["trimtab.dev/worker"] },
+    metadata: { labels: { kept: "yes" }, finalizers: ["test.operators.trimtab.dev/worker"] },
     spec: { text: "one" },
   });
   await client.delete(Site, "shop");

@@ -345,7 +345,7 @@ describe("a child that cannot have an owner reference", () => {
       await client.get(ClusterRole, namespace),
     ]) {
       expect(metadata.ownerReferences).toBeUndefined();
-      expect(metadata.annotations).toEqual({ "trimtab.dev/owner": `Site.${group}/${namespace}/a` });
+      expect(metadata.annotations).toMatchObject({ "trimtab.dev/owner": `Site.${group}/${namespace}/a` });
     }
 
     await elsewhere.client.delete(ConfigMap, "kept");
@@ -357,7 +357,7 @@ describe("a child that cannot have an owner reference", () => {
     await client.delete(Site, "a");
     await test.waitForGone(ClusterRole, namespace);
     await running.quiet();
-    expect((await client.get(Site, "a")).metadata.finalizers).toEqual(["children.trimtab.dev/site"]);
+    expect((await client.get(Site, "a")).metadata.finalizers).toEqual(["children.test.operators.trimtab.dev/site"]);
     await elsewhere.client.patch(ConfigMap, "kept", { metadata: { finalizers: null } });
     await test.waitForGone(Site, "a");
     expect(running.errorsOf("a")).toEqual([]);

@@ -23,7 +23,9 @@ it("is in place before reconcile, and goes only after a success that asks for no
   await client.delete(Site, "a");
   await test.waitForGone(Site, "a");
   await running.quiet();
-  expect(calls).toEqual(["reconcile", "finalize", "finalize", "finalize"].map((call) => [call, ["trimtab.dev/site"]]));
+  expect(calls).toEqual(
+    ["reconcile", "finalize", "finalize", "finalize"].map((call) => [call, ["test.operators.trimtab.dev/site"]]),
+  );
 });
 
 it("is not put back when two controllers remove theirs at once", async () => {
@@ -146,7 +148,7 @@ it("does not reconcile an object that went while its finalizer was on the way", 
 it("stays on a namesake that took the object's place while its removal was on the way", async () => {
   const { site, run, client } = await scenario();
   const relay = await relayed();
-  const ours = { finalizers: ["trimtab.dev/site"] };
+  const ours = { finalizers: ["test.operators.trimtab.dev/site"] };
   const finalized = [];
   await site("a", { text: "old" }, ours);
   const running = await run(sites.finalize(({ spec }) => finalized.push(spec.text)).reconcile(nothing), {

@@ -55,7 +55,7 @@ export async function scenario() {
     /** Creates a Site or replaces its spec. By apply, since the server delays a `create` while its CRD is new. */
     site: (name: string, spec: { text?: string; items?: string[] } = {}, metadata: object = {}) =>
       client.apply(Site, { metadata: { name, ...metadata }, spec }, { force: true }),
-    run: (controllers: Controller | Controller[], options: ManagerOptions = {}) =>
+    run: (controllers: Controller | Controller[], options: RunOptions = {}) =>
       run([controllers].flat(), { namespaces: [test.name], ...options }),
   };
 }
@@ -66,7 +66,9 @@ export async function relayed() {
   return relay;
 }
 
-async function run(controllers: Controller[], options: ManagerOptions) {
+type RunOptions = ManagerOptions & { operator?: string };
+
+async function run(controllers: Controller[], { operator: name = "test", ...options }: RunOptions) {
   const passes: SeenPass[] = [];
   const observer: Observer = {
     pass({ controller: name, key, causes }) {
@@ -81,7 +83,7 @@ async function run(controllers: Controller[], options: ManagerOptions) {
   const recorded = memoryEvents();
   const log: Record<string, string>[] = [];
   const witness = witnessOf(controllers, options.namespaces);
-  const running = await cluster.run(operator({ name: "test", controllers: [...controllers, witness.controller] }), {
+  const running = await cluster.run(operator({ name, controllers: [...controllers, witness.controller] }), {
     userAgent,
     observers: [observer],
     events: [recorded],

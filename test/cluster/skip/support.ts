@@ -1,8 +1,8 @@
 import type { Kind, KubeObject } from "../../../src/api/index.js";
 import { Compactor } from "../../../src/cache/compact.js";
-import { applyObject, type Client, toApplyBody } from "../../../src/client/index.js";
-import { isBuiltIn, withoutNulls } from "../../../src/controller/built-in.js";
-import { appliedEntry, isApplied } from "../../../src/controller/unchanged.js";
+import { applyObject, type Client } from "../../../src/client/index.js";
+import { toChildBody } from "../../../src/controller/children/body.js";
+import { appliedEntry, isApplied } from "../../../src/controller/children/unchanged.js";
 
 const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "owner", uid: "1", controller: true }];
 
@@ -19,7 +19,7 @@ function asCached(live: KubeObject) {
 export function childOf(client: Client, kind: Kind, name: string) {
   const bodyOf = (object: { metadata?: object }) => {
     const named = { ...object, metadata: { ...object.metadata, name, ownerReferences } };
-    return toApplyBody(kind, isBuiltIn(kind) ? withoutNulls(named) : named);
+    return toChildBody(kind, named);
   };
   return {
     skips: (object: object, live: KubeObject) => isApplied(kind, bodyOf(object), asCached(live), "ours"),

@@ -41,7 +41,7 @@ it.each([
   [() => keyed.finalize(nothing), "controller a needs .for(Kind) before .finalize()"],
   [() => configs.finalize(nothing, { name: "cleanup" }), '"cleanup" cannot name a finalizer'],
   [() => configs.finalize(nothing, { when: true }), "when of .finalize() needs a function"],
-  [() => configs.finalize(nothing).finalize(nothing), "two finalizers named trimtab.dev/a"],
+  [() => configs.finalize(nothing).finalize(nothing), "two finalizers with no name"],
   [() => keyed.reconcile(nothing), "controller a needs .for(Kind) before .reconcile()"],
   [() => configs.reconcile(), ".reconcile() needs a function"],
   [() => configs.sync(nothing), "controller a is for ConfigMap, so end it with .reconcile()"],

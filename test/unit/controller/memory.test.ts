@@ -9,21 +9,21 @@ const child = (name: string, resourceVersion = "1") => ({
 
 it("knows a write again only by the same request on the same version", () => {
   const memory = new KeyMemory();
-  memory.rememberTried("apply", child("a"), { size: 1 });
-  expect(memory.alreadyTried("apply", child("a", "2"), () => ({ size: 1 }))).toBe(false);
-  expect(memory.alreadyTried("apply", child("a"), () => ({ size: 2 }))).toBe(false);
+  memory.rememberTried("apply in hub", child("a"), { size: 1 });
+  expect(memory.alreadyTried("apply in hub", child("a", "2"), () => ({ size: 1 }))).toBe(false);
+  expect(memory.alreadyTried("apply in hub", child("a"), () => ({ size: 2 }))).toBe(false);
   expect(memory.alreadyTried("status", child("a"), () => ({ size: 1 }))).toBe(false);
-  expect(memory.alreadyTried("apply", child("a"), () => ({ size: 1 }))).toBe(true);
+  expect(memory.alreadyTried("apply in hub", child("a"), () => ({ size: 1 }))).toBe(true);
 });
 
 it("forgets the writes to children that passes no longer apply", () => {
   const memory = new KeyMemory();
-  for (const name of ["kept", "dropped"]) memory.rememberTried("apply", child(name), {});
+  for (const name of ["kept", "dropped"]) memory.rememberTried("apply in hub", child(name), {});
   for (let pass = 0; pass < 3; pass++) {
-    expect(memory.alreadyTried("apply", child("kept"), () => ({}))).toBe(true);
+    expect(memory.alreadyTried("apply in hub", child("kept"), () => ({}))).toBe(true);
     memory.sweep();
   }
-  expect(memory.alreadyTried("apply", child("dropped"), () => ({}))).toBe(false);
+  expect(memory.alreadyTried("apply in hub", child("dropped"), () => ({}))).toBe(false);
   memory.sweep();
   expect(memory.empty).toBe(true);
 });

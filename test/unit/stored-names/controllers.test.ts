@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { childrenFinalizer, Owner } from "../../../src/controller/owner.js";
+import { Owner } from "../../../src/controller/children/owner.js";
+import { Identity } from "../../../src/controller/identity.js";
 import { controller, defineKind } from "../../../src/index.js";
 import { ConfigMap, Node } from "../../../src/kinds/index.js";
 import { shardLeaseName, shardOf } from "../../../src/manager/election/names.js";
@@ -8,70 +9,105 @@ import { recording } from "./support.js";
 
 const nothing = () => {};
 const Website = defineKind({ apiVersion: "example.com/v1", kind: "Website" });
-const websites = controller("website").for(Website).finalize(nothing).reconcile(nothing);
+const websites = controller("website").for(Website).owns(ConfigMap).finalize(nothing).reconcile(nothing);
+const identityOf = (declared, operator = "shop") => new Identity(declared, operator, "shop-system");
+const childIn = (namespace: string) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "page", namespace } });
 
-function ownerOf(declared, key: string, namespace?: string) {
+function ownerOf(declared, key: string, namespace?: string, cluster?: string) {
   const { apiVersion, kind } = declared.primary ?? {};
-  return new Owner(declared, key, kind && { apiVersion, kind, metadata: { name: "web", namespace, uid: "1234" } });
+  const object = kind && { apiVersion, kind, metadata: { name: "web", namespace, uid: "1234" } };
+  return new Owner(identityOf(declared), key, object, cluster);
 }
 
-it("names finalizers after the controller", () => {
-  expect(websites.finalizers[0]?.name).toBe("trimtab.dev/website");
-  expect(childrenFinalizer(websites)).toBe("children.trimtab.dev/website");
+it.each([
+  ["trimtab.dev/website", "shop.operators.trimtab.dev/website", (identity) => identity.finalizers[0].name],
+  [
+    "children.trimtab.dev/website",
+    "children.shop.operators.trimtab.dev/website",
+    (identity) => identity.childrenFinalizer(),
+  ],
+  [
+    "website.children.trimtab.dev/member1",
+    "website.children.shop.operators.trimtab.dev/member1",
+    (identity) => identity.childrenFinalizer("member1"),
+  ],
+  [
+    "website.children.trimtab.dev/c4c55cc9672c398c7571aee3b03e8c48",
+    "website.children.shop.operators.trimtab.dev/c4c55cc9672c398c7571aee3b03e8c48",
+    (identity) => identity.childrenFinalizer("admin@east"),
+  ],
+])("knows the finalizer %s of format 1 as %s", (former, present, nameOf) => {
+  const identity = identityOf(websites);
+  expect([nameOf(identity), identity.presentName(former)]).toEqual([present, present]);
+});
+
+it("names a controller's field manager after the operator, and after the install if it has no kind", () => {
+  expect(identityOf(websites)).toMatchObject({ fieldManager: "trimtab/shop/website", formerFieldManager: "website" });
+  expect(identityOf(controller("bundle").sync(nothing)).fieldManager).toBe("trimtab/shop-system:shop/bundle");
+});
+
+it("keeps the longest names apart, within the server's limit", () => {
+  const managers = ["a", "b"].map((last) => {
+    const identity = identityOf(controller("c".repeat(62) + last).sync(nothing), "o".repeat(63));
+    return [identity.fieldManager, new Owner(identity, "key", undefined).managersOf(childIn("shop")).present];
+  });
+  expect(managers.flat().map(({ length }) => length)).toEqual([128, 128, 128, 128]);
+  expect(new Set(managers.flat()).size).toBe(4);
 });
 
 it.each([
-  [websites, "shop/web", "Website.example.com/shop/web", "700f6669d9c321b85817b6da6b823758", "website-700f6669"],
   [
-    controller("config").for(ConfigMap).reconcile(nothing),
-    "shop/web",
+    ownerOf(websites, "shop/web", "shop"),
+    "Website.example.com/shop/web",
+    "700f6669d9c321b85817b6da6b823758",
+    "shop/website",
+    "6a627e3f5d637027",
+    "website-700f6669",
+  ],
+  [
+    ownerOf(controller("config").for(ConfigMap).reconcile(nothing), "shop/web", "shop"),
     "ConfigMap/shop/web",
     "4d357ca8977a0567f5a110a499bb4fc4",
+    "shop/config",
+    "a7abed61698a221e",
     "config-4d357ca8",
   ],
   [
-    controller("bundle").sync(nothing),
-    "a/key",
-    "controller/bundle/a/key",
-    "590825a9bab3bbccc4894b46121b960c",
+    ownerOf(controller("bundle").sync(nothing), "a/key"),
+    "operator/shop-system:shop/bundle/a/key",
+    "5ca42449865ecc4776af8e53eeb0397d",
+    "shop-system:shop/bundle",
+    "3e7442ad727a4803",
     "bundle-590825a9",
   ],
+  [
+    ownerOf(websites, "shop/web", "elsewhere", "hub"),
+    "hub:Website.example.com/shop/web",
+    "cd10d773914bf3d59389322dd4549e20",
+    "shop/website",
+    "b834e9aaf6f6c9b2",
+    "website-cd10d773",
+  ],
 ])(
-  "marks a child in another namespace, and names its field manager (%#)",
-  (declared, key, mark, hash, fieldManager) => {
-    const owner = ownerOf(declared, key, "shop");
-    const child = { metadata: { namespace: "elsewhere" } };
+  "marks a child in another namespace or cluster, and names its field manager (%#)",
+  (owner, mark, hash, name, proof, former) => {
+    const child = childIn("elsewhere");
     owner.claim(child);
     expect(child.metadata).toEqual({
-      namespace: "elsewhere",
+      ...childIn("elsewhere").metadata,
       labels: { "trimtab.dev/owner": hash },
-      annotations: { "trimtab.dev/owner": mark },
+      annotations: { "trimtab.dev/owner": mark, [`proof.trimtab.dev/${proof}`]: name },
     });
-    expect(owner.fieldManager).toBe(fieldManager);
+    expect({ ...owner.managersOf(child) }).toEqual({ present: `trimtab/${name}/${proof}`, former });
   },
 );
 
 it("names the field manager of a cluster-scoped owner", () => {
-  expect(ownerOf(controller("node").for(Node).reconcile(nothing), "web").fieldManager).toBe("node-0d7bec5d");
-});
-
-it("marks a child in another cluster, also in the owner's namespace, and holds the owner for each cluster", () => {
-  const site = {
-    apiVersion: Website.apiVersion,
-    kind: "Website",
-    metadata: { name: "web", namespace: "shop", uid: "1" },
-  };
-  const child = { metadata: { namespace: "shop" } };
-  new Owner(websites, "shop/web", site, "hub").claim(child);
-  expect(child.metadata).toEqual({
-    namespace: "shop",
-    labels: { "trimtab.dev/owner": "cd10d773914bf3d59389322dd4549e20" },
-    annotations: { "trimtab.dev/owner": "hub:Website.example.com/shop/web" },
+  const owner = ownerOf(controller("node").for(Node).reconcile(nothing), "web");
+  expect({ ...owner.managersOf(childIn("shop")) }).toEqual({
+    present: "trimtab/shop/node/00f63efeef658006",
+    former: "node-0d7bec5d",
   });
-  expect(childrenFinalizer(websites, "member1")).toBe("website.children.trimtab.dev/member1");
-  expect(childrenFinalizer(websites, "admin@east")).toBe(
-    "website.children.trimtab.dev/c4c55cc9672c398c7571aee3b03e8c48",
-  );
 });
 
 it("applies as trimtab outside a controller", async () => {

@@ -13,7 +13,10 @@ function namesIn(text: string) {
 }
 
 const pinned = [
+  "*.children.*.operators.trimtab.dev/*",
   "*.children.trimtab.dev/*",
+  "*.operators.trimtab.dev/*",
+  "children.*.operators.trimtab.dev/*",
   "children.trimtab.dev/*",
   "config.trimtab.dev/v1",
   "fleet.trimtab.dev/awaiting-api",
@@ -25,12 +28,14 @@ const pinned = [
   "fleet.trimtab.dev/template-digest",
   "fleet.trimtab.dev/v1alpha1",
   "local.trimtab.dev",
+  "proof.trimtab.dev/*",
   "trimtab.dev/*",
   "trimtab.dev/dev",
   "trimtab.dev/election",
   "trimtab.dev/local",
   "trimtab.dev/member",
   "trimtab.dev/member-defaults",
+  "trimtab.dev/never-set",
   "trimtab.dev/owner",
   "trimtab.dev/provisioning",
   "trimtab.dev/recycles",

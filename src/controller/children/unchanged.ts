@@ -7,11 +7,11 @@ import {
   type Kind,
   type KubeObject,
   type ManagedFieldsEntry,
-} from "../api/index.js";
-import { type Body, parseJson } from "../client/index.js";
-import type { JSONSchemaProps } from "../kinds/index.js";
-import { schemaOf } from "../schema/index.js";
-import { BuiltInField, isBuiltIn } from "./built-in.js";
+} from "../../api/index.js";
+import type { Body } from "../../client/index.js";
+import { isBuiltIn } from "../built-in.js";
+import { type Field, rootOf } from "./field.js";
+import { identifies, identityOf, isEmpty, membersOf } from "./field-sets.js";
 
 const selectorFields = ["matchLabels", "matchExpressions"];
 
@@ -40,6 +40,13 @@ export function isApplied(kind: Kind, desired: Body, live: KubeObject, manager: 
   return sameObject(comparable, live, ours, rootOf(kind));
 }
 
+/** Like {@link isApplied}, for all but `metadata`. */
+export function isAppliedBeyondMetadata(kind: Kind, desired: Body, live: KubeObject, ours: FieldSet): boolean {
+  const { apiVersion: _, kind: _kind, metadata: _metadata, ...fields } = desired;
+  const { "f:metadata": _owned, ...rest } = ours;
+  return sameObject(fields, live, rest, rootOf(kind));
+}
+
 /**
  * In someone else's kind, a list or a label selector that we own without its parts passes for atomic, unless another
  * manager owns parts of it.
@@ -51,66 +58,6 @@ function hasPartsInLeaf(ours: FieldSet, theirs: FieldSet): boolean {
   return members.some((member) => hasPartsInLeaf(ours[member] ?? {}, theirs[member] ?? {}));
 }
 
-/** What is known of one place in a kind. A list's items have the place of the list. */
-interface Field {
-  /** Whether an empty list is stored as absent. */
-  readonly omitsEmptyLists: boolean;
-  /** Whether applying anything here gives it an owner, as it does to a key of a map. */
-  readonly alwaysOwned: boolean;
-  child(name: string): Field;
-  /** Whether a map or a list here is owned and replaced whole; `undefined` if that is not known. */
-  isAtomic(shape: "map" | "list"): boolean | undefined;
-  storesTheSame(desired: unknown, live: unknown): boolean;
-}
-
-function rootOf(kind: Kind): Field {
-  // A ControllerRevision holds someone else's JSON.
-  if (isBuiltIn(kind) && kind.kind !== "ControllerRevision") return new BuiltInField("", kind.kind);
-  return new CustomField(schemaOf(kind), false);
-}
-
-/** A place in a custom resource, whose schema we may not have. */
-class CustomField implements Field {
-  readonly omitsEmptyLists = false;
-
-  constructor(
-    private readonly schema: JSONSchemaProps | undefined,
-    readonly alwaysOwned: boolean,
-  ) {}
-
-  child(name: string): CustomField {
-    const { properties = {}, additionalProperties } = this.#itemSchema;
-    const declared = getField(properties, name);
-    const schema = declared ?? additionalProperties;
-    return new CustomField(isJsonObject(schema) ? schema : undefined, !declared);
-  }
-
-  isAtomic(shape: "map" | "list"): boolean | undefined {
-    if (!this.schema) return undefined;
-    if (shape === "map") return this.schema["x-kubernetes-map-type"] === "atomic";
-    return (this.schema["x-kubernetes-list-type"] ?? "atomic") === "atomic";
-  }
-
-  storesTheSame(desired: unknown, live: unknown): boolean {
-    return jsonEqual(desired, live) || jsonEqual(this.#defaulted(desired), live);
-  }
-
-  get #itemSchema(): JSONSchemaProps {
-    return isJsonObject(this.schema?.items) ? this.schema.items : (this.schema ?? {});
-  }
-
-  #defaulted(value: unknown): unknown {
-    const given = value === undefined ? this.schema?.default : value;
-    if (Array.isArray(given))
-      return given.map((item) => new CustomField(this.schema && this.#itemSchema, false).#defaulted(item));
-    if (!isJsonObject(given)) return given;
-    const keys = Object.keys({ ...given, ...this.#itemSchema.properties });
-    return Object.fromEntries(keys.map((key) => [key, this.child(key).#defaulted(getField(given, key))]));
-  }
-}
-
-const membersOf = (fields: FieldSet): string[] => Object.keys(fields).filter((member) => member !== ".");
-const isEmpty = (value: object): boolean => Object.values(value).every((part) => part === undefined);
 const isLabelSelector = (value: object): boolean =>
   !isEmpty(value) && Object.keys(value).every((key) => selectorFields.includes(key));
 
@@ -155,7 +102,7 @@ function leavesNoTrace(desired: unknown, live: unknown, field: Field): boolean {
 }
 
 function sameList(desired: readonly unknown[], live: readonly unknown[], fields: FieldSet, field: Field): boolean {
-  const unclaimed = new Map(membersOf(fields).map((member) => [member, parseJson(member.slice(2))]));
+  const unclaimed = new Map(membersOf(fields).map((member) => [member, identityOf(member)]));
   let lastPosition = -1;
   for (const item of desired) {
     const [member, identity] = [...unclaimed].find((entry) => mayIdentify(...entry, item, fields)) ?? [];
@@ -175,34 +122,10 @@ function sameList(desired: readonly unknown[], live: readonly unknown[], fields:
   return unclaimed.size === 0;
 }
 
-/** A member is `v:` and a value in a set, or `k:` and the key fields of an item. */
-function identifies(member: string, identity: unknown, item: unknown): boolean {
-  if (member.startsWith("v:")) return jsonEqual(identity, item);
-  return Object.entries(identity as JsonObject).every(([key, value]) => jsonEqual(value, getField(Object(item), key)));
-}
-
 /** A key field that the item leaves out, and that the last apply left out too, has its default in the identity. */
 function mayIdentify(member: string, identity: unknown, item: unknown, fields: FieldSet): boolean {
   if (!member.startsWith("k:") || !isJsonObject(item)) return member.startsWith("v:") && jsonEqual(identity, item);
   return Object.entries(identity as JsonObject).every(([key, value]) =>
     item[key] === undefined ? !fields[member]?.[`f:${key}`] : jsonEqual(value, item[key]),
   );
-}
-
-/** Whether a manager's fields, or their values, differ between two versions of an object. */
-export function ownFieldsDiffer(before: KubeObject, after: KubeObject, manager: string): boolean {
-  const [old, next] = [appliedEntry(before, manager), appliedEntry(after, manager)];
-  return !jsonEqual(old, next) || (next?.fieldsV1 !== undefined && valuesDiffer(before, after, next.fieldsV1));
-}
-
-function valuesDiffer(before: unknown, after: unknown, fields: FieldSet): boolean {
-  const members = membersOf(fields);
-  if (members.length === 0) return !jsonEqual(before, after);
-  return members.some((member) => valuesDiffer(pick(before, member), pick(after, member), fields[member] ?? {}));
-}
-
-function pick(parent: unknown, member: string): unknown {
-  if (member.startsWith("f:")) return isJsonObject(parent) ? getField(parent, member.slice(2)) : undefined;
-  const identity = parseJson(member.slice(2));
-  return Array.isArray(parent) ? parent.find((item) => identifies(member, identity, item)) : undefined;
 }

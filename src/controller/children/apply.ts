@@ -1,0 +1,292 @@
+// One `ctx.apply`. It goes round a loop until the child is right:
+//
+// 1. Check that the child may be written, and stop if it is right already. A settled child costs no request.
+// 2. If an apply alone may leave something behind, read the child whole, since the cache lacks most of its owners.
+// 3. Send the update that the plan calls for, if any, and then the apply.
+//
+// Each write names the version that step 1 saw, so it cannot undo an orphaning or land on someone else's object. If that
+// version is out of date, or the server refuses the result, the child is read and the loop starts again.
+
+import {
+  ApiError,
+  ConfigError,
+  ConflictError,
+  controllerOf,
+  describeObject,
+  extended,
+  InvalidError,
+  type JsonObject,
+  joinKey,
+  jsonEqual,
+  type Kind,
+  type KubeObject,
+  kindId,
+  NotFoundError,
+  OwnershipError,
+  requirementsOf,
+  TerminalError,
+  withMergePatch,
+} from "../../api/index.js";
+import { sameVersion, type View } from "../../cache/index.js";
+import { applyObject, type Body, type Caller, patchObject, updateObject } from "../../client/index.js";
+import { isPartial } from "../reader.js";
+import type { Visit } from "../visit.js";
+import { hasNull, toChildBody } from "./body.js";
+import { mayBeConflict, withoutConflicts } from "./conflicts.js";
+import { type Field, rootOf } from "./field.js";
+import type { Managers } from "./owner.js";
+import type { Parent } from "./parent.js";
+import { type Plan, planFor } from "./plan.js";
+import { lacksSchema, servedRootOf } from "./served-schema.js";
+import { appliedEntry, isApplied } from "./unchanged.js";
+
+const attempts = 6;
+
+// No object has this version, so an apply that carries it can create but never change.
+const onlyIfAbsent = { resourceVersion: "1" };
+
+export class Apply {
+  /** Tells the child from others in its cluster. */
+  readonly id: string;
+  readonly #name: string;
+  readonly #namespace: string | undefined;
+  readonly #view: View;
+  readonly #managers: Managers;
+  #body: Body;
+  /** The newest version known, if the child exists. */
+  #stored: KubeObject | undefined;
+  /** Whether that came from the server, and so has every field and every owner. */
+  #isWhole = false;
+
+  constructor(
+    private readonly visit: Visit,
+    private readonly parent: Parent | undefined,
+    private readonly kind: Kind,
+    private readonly object: unknown,
+  ) {
+    const owning = visit.sources.owning(kind);
+    const body = this.#bodyWith(rootOf(kind));
+    const { name = "", namespace } = body.metadata;
+    [this.#body, this.#name, this.#namespace] = [body, name, namespace];
+    this.id = `${kindId(kind)}/${joinKey(namespace, name)}`;
+    this.#managers = visit.owner.managersOf(body);
+    const source = owning.find(
+      ({ view: { scope } }) => scope.covers(namespace, name) && scope.selects(body as Body & KubeObject),
+    );
+    if (!source) {
+      const problem = `it would be outside the scope of .owns(${kind.kind}), where its changes go unseen`;
+      throw new ConfigError(this.#cannot(`${problem}; match the scope or widen it`));
+    }
+    this.#view = source.view;
+  }
+
+  /** @param isRepeat Whether this pass has applied the child before. */
+  async run({ adopt, isRepeat }: { adopt: boolean; isRepeat: boolean }): Promise<KubeObject> {
+    const { visit, kind } = this;
+    await this.#prepare();
+    let isRefused = false;
+    for (let attempt = 1; ; attempt++) {
+      const stored = this.#stored;
+      if (stored) {
+        this.#assertAvailable(stored, adopt);
+        if (this.#isSettled(stored)) return this.#skip(stored);
+        if (!isRepeat) await this.#assertWasSeen(stored);
+        if (!this.#isWhole && this.#needsWholeObject(stored)) {
+          await this.#read();
+          continue;
+        }
+        await this.#checkReference(stored);
+      }
+      try {
+        return this.#settle(stored ? await this.#change(stored, isRefused) : await this.#send(undefined));
+      } catch (error) {
+        const mayBeRepaired: boolean = stored !== undefined && !isRefused && !lostRace(error) && mayBeConflict(error);
+        if (attempt >= attempts || !(mayBeRepaired || lostRace(error))) throw explained(error);
+        await this.#read();
+        if (!mayBeRepaired && !(error instanceof ConflictError) && sameVersion(this.#stored, stored)) throw error;
+        isRefused ||= mayBeRepaired;
+        visit.secrets.note(kind, this.#stored);
+      }
+    }
+  }
+
+  #bodyWith(field: Field): Body {
+    const { visit, kind } = this;
+    const body = toChildBody(kind, this.object, field);
+    const { metadata } = body;
+    if (!metadata.name) {
+      throw new ConfigError(`ctx.apply(${kind.kind}) needs metadata.name; for generateName use ctx.client.create`);
+    }
+    metadata.namespace = visit.reader.namespaceFor(kind, metadata.namespace);
+    const named = controllerOf(body);
+    if (named && named.uid !== visit.owner.object?.metadata.uid) {
+      const child = describeObject(kind.kind, metadata.namespace, metadata.name);
+      const problem = `it names ${named.kind} ${named.name} as its controller; leave that owner reference out`;
+      throw new ConfigError(`cannot apply ${child}: ${problem}`);
+    }
+    visit.owner.claim(body);
+    return body;
+  }
+
+  async #prepare(): Promise<void> {
+    const { visit, kind } = this;
+    const cached = (): KubeObject | undefined => this.#view.get(this.#namespace, this.#name);
+    visit.assertCurrent([this.#view]);
+    // A member that is down is to hold no owner for a child that it never got.
+    if (!cached()) visit.assertAnswering();
+    if (!visit.owner.canBeReferencedFrom(this.#namespace)) await this.parent?.hold(visit.cluster);
+    else if (!cached()) await this.parent?.confirm();
+    // Only its schema says where a null is a value.
+    if (lacksSchema(kind) && hasNull(this.object)) this.#body = this.#bodyWith(await servedRootOf(visit.caller, kind));
+    this.#stored = cached();
+    // A skipped apply sends nothing, so the client never sees these.
+    for (const version of [this.#body, this.#stored]) visit.secrets.note(kind, version);
+  }
+
+  async #read(): Promise<void> {
+    this.#stored = await this.visit.refresh(this.kind, this.#namespace, this.#name, this.#stored);
+    this.#isWhole = true;
+  }
+
+  #assertAvailable(stored: KubeObject, adopt: boolean): void {
+    const { owner, reader } = this.visit;
+    const rival = owner.rivalFor(stored);
+    if (!rival && (adopt || owner.owns(stored) || owner.applied(stored))) return;
+    // Tracked, so that the pass runs as soon as the name is free.
+    reader.get(this.kind, this.#name, { namespace: this.#namespace });
+    const problem = rival
+      ? `it belongs to ${rival}; use another name`
+      : "it exists and has no owner; pass { adopt: true } to take it over";
+    throw new OwnershipError(this.#cannot(problem));
+  }
+
+  /** Ends a pass that took the child for absent, and lets the next one see it. */
+  async #assertWasSeen(stored: KubeObject): Promise<void> {
+    const { visit, kind } = this;
+    const { scope } = this.#view;
+    const keys = scope.selects(stored) ? [] : requirementsOf(scope.labelSelector).map(({ key }) => key);
+    const labels = Object.fromEntries(keys.map((key) => [key, this.#body.metadata.labels?.[key] ?? null]));
+    const inScope = withMergePatch(stored, { metadata: { labels } }) as KubeObject;
+    if (!visit.absences.include(kind, this.#view.project(inScope))) return;
+    if (!scope.selects(inScope)) {
+      const problem = `it exists outside the scope of .owns(${kind.kind}), so this pass took it for absent`;
+      throw new OwnershipError(this.#cannot(`${problem}; widen the fieldSelector, or delete it`));
+    }
+    if (keys.length > 0) {
+      const patch = { metadata: { labels, resourceVersion: stored.metadata.resourceVersion } };
+      await patchObject(visit.writer.direct(visit.caller), kind, stored, patch, {});
+    }
+    const target = visit.caller.objectTarget("apply", kind, stored.metadata, {});
+    const message = "this pass took it for absent, but it exists; the next pass will see it";
+    throw new ConflictError(target, { code: 409, reason: "AlreadyExists", message });
+  }
+
+  /** A child that lacks our reference may have been orphaned a moment ago. */
+  async #checkReference(stored: KubeObject): Promise<void> {
+    const { owner } = this.visit;
+    if (!owner.canBeReferencedFrom(this.#namespace) || owner.isReferencedBy(stored)) return;
+    if (await this.parent?.mayAdopt()) return;
+    const { metadata } = this.#body;
+    const others = metadata.ownerReferences?.filter(({ controller }) => !controller);
+    this.#body = extended(this.#body, { metadata: extended(metadata, { ownerReferences: others }) });
+  }
+
+  get #previous(): KubeObject | undefined {
+    return this.visit.pass.memory.recall<KubeObject>(`applied ${this.visit.cluster} ${this.id}`);
+  }
+
+  get #write(): `apply in ${string}` {
+    return `apply in ${this.visit.cluster}`;
+  }
+
+  #isSettled(stored: KubeObject): boolean {
+    const { present } = this.#managers;
+    if (isPartial(stored) || !isApplied(this.kind, this.#body, stored, present)) {
+      return this.visit.pass.memory.alreadyTried(this.#write, stored, () => this.#body);
+    }
+    // A hand edit takes a field from us, and the pass may have dropped that very field.
+    const previous = this.#previous ?? stored;
+    return jsonEqual(appliedEntry(previous, present)?.fieldsV1, appliedEntry(stored, present)?.fieldsV1);
+  }
+
+  #needsWholeObject(cached: KubeObject): boolean {
+    if (isPartial(cached) || !appliedEntry(cached, this.#managers.present)) return true;
+    const { merge, update } = this.#planFor(cached, rootOf(this.kind));
+    return merge.mayDiffer || update !== undefined;
+  }
+
+  #planFor(stored: KubeObject, field: Field): Plan {
+    return planFor(
+      { kind: this.kind, body: this.#body, managers: this.#managers, previous: this.#previous },
+      stored,
+      field,
+    );
+  }
+
+  /** @param isRefused Whether the server has called the result of a merge invalid. */
+  async #change(stored: KubeObject, isRefused: boolean): Promise<KubeObject> {
+    const { visit, kind } = this;
+    if (!this.#isWhole) return this.#send(stored);
+    const plan = this.#planFor(stored, await servedRootOf(visit.caller, kind));
+    const options = { fieldManager: this.#managers.present };
+    const dryRun = (object: JsonObject): Promise<unknown> =>
+      updateObject(visit.caller, kind, object as Body, { ...options, dryRun: true });
+    const update = isRefused ? await withoutConflicts(plan.merge, dryRun) : plan.update;
+    const updated = update
+      ? (await updateObject(this.#callerAfter(stored), kind, update as Body, options)).reply
+      : stored;
+    return isApplied(kind, this.#body, updated, options.fieldManager) ? updated : this.#send(updated);
+  }
+
+  async #send(stored: KubeObject | undefined): Promise<KubeObject> {
+    const guard = stored
+      ? { uid: stored.metadata.uid, resourceVersion: stored.metadata.resourceVersion }
+      : onlyIfAbsent;
+    const guarded = extended(this.#body, { metadata: extended(this.#body.metadata, guard) });
+    const options = { fieldManager: this.#managers.present, force: true };
+    return (await applyObject(this.#callerAfter(stored), this.kind, guarded, options)).reply;
+  }
+
+  /** A write that changes nothing returns the version that it followed, which may be someone else's. */
+  #callerAfter(stored: KubeObject | undefined): Caller {
+    return this.visit.writer.claimed(this.visit.caller, ({ object, created = false }) =>
+      stored ? !sameVersion(object, stored) : created,
+    );
+  }
+
+  #skip(stored: KubeObject): KubeObject {
+    this.visit.skipped("apply", this.kind, stored);
+    return this.#isWhole ? this.#settle(stored) : this.#remember(stored);
+  }
+
+  #settle(whole: KubeObject): KubeObject {
+    if (this.#view.scope.select || !isApplied(this.kind, this.#body, whole, this.#managers.present)) {
+      this.visit.pass.memory.rememberTried(this.#write, whole, this.#body);
+    }
+    return this.#remember(this.#view.project(whole));
+  }
+
+  #remember(child: KubeObject): KubeObject {
+    this.visit.pass.memory.remember(`applied ${this.visit.cluster} ${this.id}`, child);
+    return child;
+  }
+
+  #cannot(problem: string): string {
+    return `cannot apply ${describeObject(this.kind.kind, this.#namespace, this.#name)}: ${problem}`;
+  }
+}
+
+function lostRace(error: unknown): boolean {
+  if (error instanceof NotFoundError) return error.verb === "update";
+  return error instanceof ConflictError || (error instanceof InvalidError && /metadata\.uid/.test(error.message));
+}
+
+/** The server answers a repeated key with a 500, which would be retried for ever. */
+function explained(error: unknown): unknown {
+  const repeat =
+    error instanceof ApiError &&
+    /patch object.*?([^\s:]+): duplicate entries for key \[(.*?)\](?:\s|$)/.exec(error.message);
+  if (!repeat) return error;
+  const child = describeObject(error.object.kind ?? "", error.object.namespace, error.object.name);
+  return new TerminalError(`cannot apply ${child}: ${repeat[1]} has two items with ${repeat[2]}; leave one out`);
+}

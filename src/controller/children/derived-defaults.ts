@@ -1,0 +1,104 @@
+// Defaults of built-in kinds that follow from other fields. The server fills one in only while it is missing, so it
+// outlives the field that it came from. A property test looks for any that this table lacks.
+
+import { getField, isJsonObject, type JsonObject, jsonEqual } from "../../api/index.js";
+import { isEmpty } from "./field-sets.js";
+
+interface Source {
+  /** The map that holds the default. */
+  readonly parent: JsonObject;
+  /** What we apply of that map. */
+  readonly applied: JsonObject;
+  readonly root: JsonObject;
+  readonly key: string;
+}
+
+interface DerivedDefault {
+  /** The path of the map that holds it. */
+  readonly within: RegExp;
+  /** Absent for each key of the map. */
+  readonly key?: string;
+  derive(source: Source): unknown;
+}
+
+const at = (value: unknown, ...path: string[]): unknown =>
+  path.reduce((parent, key) => (isJsonObject(parent) ? getField(parent, key) : undefined), value);
+
+function pullPolicyOf(image: unknown): string {
+  const [name = "", digest] = String(image).split("@");
+  const tag = /:([^/:]+)$/.exec(name)?.[1] ?? (digest ? "" : "latest");
+  return tag === "latest" ? "Always" : "IfNotPresent";
+}
+
+const rolling = ({ parent }: Source): boolean => (parent.type || "RollingUpdate") === "RollingUpdate";
+const podTemplate = /\.template\.spec$/;
+
+const table: readonly DerivedDefault[] = [
+  { within: /\.(initC|c)ontainers$/, key: "imagePullPolicy", derive: ({ parent }) => pullPolicyOf(parent.image) },
+  { within: /\.volumes\.image$/, key: "pullPolicy", derive: ({ parent }) => pullPolicyOf(parent.reference) },
+  { within: podTemplate, key: "serviceAccount", derive: ({ parent }) => parent.serviceAccountName || undefined },
+  { within: podTemplate, key: "serviceAccountName", derive: ({ parent }) => parent.serviceAccount || undefined },
+  {
+    within: /^Deployment\.spec\.strategy$/,
+    key: "rollingUpdate",
+    derive: (source) => (rolling(source) ? { maxSurge: "25%", maxUnavailable: "25%" } : undefined),
+  },
+  {
+    within: /^DaemonSet\.spec\.updateStrategy$/,
+    key: "rollingUpdate",
+    derive: (source) => (rolling(source) ? { maxUnavailable: 1 } : undefined),
+  },
+  {
+    within: /^StatefulSet\.spec\.updateStrategy$/,
+    key: "rollingUpdate",
+    derive: ({ applied }) => (applied.type ? undefined : { partition: 0 }),
+  },
+  {
+    within: /^Service\.spec\.ports$/,
+    key: "targetPort",
+    derive: ({ parent }) => parent.port,
+  },
+  {
+    within: /^NetworkPolicy\.spec$/,
+    key: "policyTypes",
+    derive: ({ parent }) => (isEmpty(Object(parent.egress)) ? ["Ingress"] : ["Ingress", "Egress"]),
+  },
+  {
+    within: /^(Job|ReplicationController)\.metadata\.labels$/,
+    derive: ({ applied, root, key }) =>
+      isEmpty(applied) ? at(root, "spec", "template", "metadata", "labels", key) : undefined,
+  },
+];
+
+/** One map of a child, before and after a merge. */
+interface Versions {
+  readonly live: JsonObject;
+  readonly merged: JsonObject;
+  readonly desired: JsonObject;
+  readonly root: JsonObject;
+  ownerOf(key: string): "applier" | "updater" | undefined;
+}
+
+/** The keys of a merged map that hold a default which no longer follows from the rest. */
+export function staleDefaults(path: string, { live, merged, desired, root, ownerOf }: Versions): string[] {
+  const candidates = table
+    .filter(({ within }) => within.test(path))
+    .flatMap((rule) => (rule.key ? [rule.key] : Object.keys(merged)).map((key) => ({ rule, key })))
+    .filter(({ key }) => merged[key] !== undefined && desired[key] === undefined && ownerOf(key) !== "applier");
+  // What no one owns is the server's, and so is no source for another default.
+  const unowned = candidates.filter(({ rule, key }) => rule.key && !ownerOf(key)).map(({ key }) => key);
+  const parent = Object.fromEntries(Object.entries(merged).filter(([key]) => !unowned.includes(key)));
+  return candidates
+    .filter(({ rule, key }) => {
+      const wasDerived =
+        unowned.includes(key) || agrees(merged[key], rule.derive({ parent: live, applied: {}, root, key }));
+      return wasDerived && !agrees(merged[key], rule.derive({ parent, applied: desired, root, key }));
+    })
+    .map(({ key }) => key);
+}
+
+/** A newer server may put more in a map than the table knows of. */
+function agrees(value: unknown, derived: unknown): boolean {
+  if (!isJsonObject(derived)) return jsonEqual(value, derived);
+  return Object.entries(derived).every(([key, part]) => jsonEqual(at(value, key), part));
+}

@@ -1,0 +1,244 @@
+// Whose a child is. Three questions have three answers:
+//
+// - It is a child of our owner if its controlling reference or its mark says so. Anyone can copy a mark, so one counts
+//   only with a proof.
+// - We may apply to it if it is a child of our owner, or if we applied it before, as to one that has been orphaned.
+// - We may delete it only if this controller of this operator wrote it.
+//
+// The proof is a hash of the controller, the owner and the child's own name. It is part of our field manager's name,
+// and of an annotation wherever that manager's entry could get lost. All of this is stored in users' clusters.
+
+import {
+  controllerOf,
+  describeObject,
+  extended,
+  isJsonObject,
+  joinKey,
+  type Kind,
+  type KubeObject,
+  type ManagedFieldsEntry,
+  type OwnerReference,
+  splitApiVersion,
+} from "../../api/index.js";
+import { byController, type Indexer, type Term } from "../../cache/index.js";
+import type { Body } from "../../client/index.js";
+import { digest, type Identity, isTrimtabManager } from "../identity.js";
+
+/** Marks a child that cannot have an owner reference. The annotation names the owner, and the label is its hash. */
+export const ownerMark = "trimtab.dev/owner";
+/** The proof follows in the key, so that several controllers can each have one. The value names the controller. */
+const proofKey = (proof: string): string => `proof.trimtab.dev/${proof}`;
+const proofPrefix = proofKey("");
+
+/** A stored object, or a body. */
+interface Named {
+  readonly apiVersion?: unknown;
+  readonly kind?: unknown;
+  readonly metadata: { readonly name?: string; readonly namespace?: string };
+}
+
+/** Our field managers on one child. */
+export interface Managers {
+  readonly present: string;
+  readonly former: string;
+}
+
+const markOf = (child: KubeObject): string | undefined => child.metadata.annotations?.[ownerMark];
+const byMark: Indexer = markOf;
+const entriesOf = (child: KubeObject): readonly ManagedFieldsEntry[] => child.metadata.managedFields ?? [];
+const formerSuffix = (mark: string): string => `-${digest(mark, 8)}`;
+
+function proofOf(controller: string, mark: string, { apiVersion, kind, metadata }: Named): string {
+  const { group } = splitApiVersion(String(apiVersion));
+  return digest(`${controller}\n${mark}\n${kind}.${group}/${metadata.namespace ?? ""}/${metadata.name}`, 16);
+}
+
+/** Whether some controller put this mark on this very object. */
+function isProven(child: KubeObject, mark: string): boolean {
+  const annotated = Object.entries(child.metadata.annotations ?? {}).some(
+    ([key, controller]) => key.startsWith(proofPrefix) && key === proofKey(proofOf(controller, mark, child)),
+  );
+  // In format 1 there is only the entry. The server gives the fields of a copy to whoever makes it.
+  return annotated || entriesOf(child).some((entry) => holdsMark(entry) && entry.manager?.endsWith(formerSuffix(mark)));
+}
+
+const holdsMark = ({ fieldsV1 }: ManagedFieldsEntry): boolean =>
+  fieldsV1?.["f:metadata"]?.["f:annotations"]?.[`f:${ownerMark}`] !== undefined;
+
+/** Whether this manager set the child's controlling reference. */
+export function holdsReference({ fieldsV1 }: ManagedFieldsEntry, child: KubeObject): boolean {
+  const references = fieldsV1?.["f:metadata"]?.["f:ownerReferences"];
+  return references?.[`k:${JSON.stringify({ uid: controllerOf(child)?.uid })}`] !== undefined;
+}
+
+/** @param ownersCluster Where the owner is, if not beside the child. */
+function markPrefixes({ name, controller }: Identity, ownersCluster: string | undefined): [string, former: string] {
+  const { primary } = controller;
+  const place = ownersCluster === undefined ? "" : `${ownersCluster}:`;
+  const type = primary && `${place}${primary.kind}${primary.group && `.${primary.group}`}/`;
+  return [type ?? `${place}operator/${name}/`, type ?? `${place}controller/${controller.name}/`];
+}
+
+function refersTo(reference: OwnerReference | undefined, kind: Kind | undefined): reference is OwnerReference {
+  return !!reference && reference.kind === kind?.kind && splitApiVersion(reference.apiVersion).group === kind.group;
+}
+
+/** The key of this controller that a child names, if any. It takes a mark at its word. */
+export function ownerKeyOf(identity: Identity, child: KubeObject, ownersCluster?: string): string | undefined {
+  const [reference, { primary }] = [controllerOf(child), identity.controller];
+  if (ownersCluster === undefined && refersTo(reference, primary)) {
+    return joinKey(primary?.namespaced ? child.metadata.namespace : undefined, reference.name);
+  }
+  const mark = markOf(child);
+  const prefix = mark && markPrefixes(identity, ownersCluster).find((candidate) => mark.startsWith(candidate));
+  return prefix ? mark?.slice(prefix.length) : undefined;
+}
+
+/** The object or key of a pass, as the owner of children in one cluster. */
+export class Owner {
+  /** Absent also if it is in another cluster, where no reference can name it. */
+  readonly object: KubeObject | undefined;
+  readonly #mark: string;
+  /** It differs only for a controller with no kind, whose mark in format 1 could be any operator's. */
+  readonly #formerMark: string;
+
+  constructor(
+    private readonly identity: Identity,
+    key: string,
+    object: KubeObject | undefined,
+    ownersCluster?: string,
+  ) {
+    const [prefix, formerPrefix] = markPrefixes(identity, ownersCluster);
+    this.object = ownersCluster === undefined ? object : undefined;
+    this.#mark = prefix + key;
+    this.#formerMark = formerPrefix + key;
+  }
+
+  managersOf(child: Named): Managers {
+    const [{ identity }, formerMark] = [this, this.#formerMark];
+    return {
+      present: identity.fieldManagerWith(this.#proofOf(child)),
+      // Worked out on use, which a settled child never needs.
+      get former(): string {
+        return identity.controller.name + formerSuffix(formerMark);
+      },
+    };
+  }
+
+  /** The index entries under which the children are. */
+  get terms(): Term[] {
+    const marked = { indexer: byMark, value: this.#mark };
+    if (this.object) return [{ indexer: byController, value: this.object.metadata.uid }, marked];
+    return this.#mark === this.#formerMark ? [marked] : [marked, { indexer: byMark, value: this.#formerMark }];
+  }
+
+  get labelSelector(): string {
+    return `${ownerMark}=${digest(this.#mark, 32)}`;
+  }
+
+  /** An owner reference is valid only from the owner's namespace, or to a cluster-scoped owner. */
+  canBeReferencedFrom(namespace: string | undefined): boolean {
+    const own = this.object?.metadata.namespace;
+    return this.object !== undefined && (own === undefined || own === namespace);
+  }
+
+  /** Makes a child's body say whose it is. */
+  claim(body: Body): void {
+    const { metadata } = body;
+    // A child is often a copy of another's child.
+    metadata.labels &&= withoutMarks(metadata.labels);
+    metadata.annotations &&= withoutMarks(metadata.annotations);
+    const proof = (): Record<string, string> => ({ [proofKey(this.#proofOf(body))]: this.identity.name });
+    if (this.object && this.canBeReferencedFrom(metadata.namespace)) {
+      // An orphaning delete takes the reference, and the server drops an entry that is left with no field.
+      if (isBare(body)) metadata.annotations = proof();
+      const { apiVersion, kind } = this.object;
+      const { name, uid } = this.object.metadata;
+      const others = metadata.ownerReferences?.filter((reference) => reference.uid !== uid) ?? [];
+      metadata.ownerReferences = [
+        ...others,
+        { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true },
+      ];
+    } else {
+      metadata.labels = extended(metadata.labels, { [ownerMark]: digest(this.#mark, 32) });
+      // A backup may restore a child without its managedFields.
+      metadata.annotations = extended(metadata.annotations, { [ownerMark]: this.#mark, ...proof() });
+    }
+  }
+
+  isReferencedBy(child: KubeObject): boolean {
+    return this.object !== undefined && controllerOf(child)?.uid === this.object.metadata.uid;
+  }
+
+  /** Whether it is a child of this owner, whichever controller wrote it. */
+  owns(child: KubeObject): boolean {
+    if (controllerOf(child)) return this.isReferencedBy(child);
+    const mark = markOf(child);
+    if (mark !== this.#mark && mark !== this.#formerMark) return false;
+    return !this.canBeReferencedFrom(child.metadata.namespace) && (isProven(child, mark) || this.applied(child));
+  }
+
+  /** Whether this controller has applied it for this owner, or for a deleted one of the same name. */
+  applied(child: KubeObject): boolean {
+    if (child.metadata.annotations?.[proofKey(this.#proofOf(child))] !== undefined) return true;
+    const managers = this.managersOf(child);
+    return entriesOf(child).some(({ manager }) => manager === managers.present || manager === managers.former);
+  }
+
+  /** Whether all that speaks for us is a mark of format 1 that could be another operator's. */
+  isAmbiguous(child: KubeObject): boolean {
+    return this.#mark !== this.#formerMark && markOf(child) === this.#formerMark;
+  }
+
+  /** Whether this controller gave it its owner through `ctx.client`. It takes all of `managedFields` to tell. */
+  linked(child: KubeObject): boolean {
+    const { fieldManager, formerFieldManager } = this.identity;
+    return entriesOf(child).some(
+      (entry) =>
+        (entry.manager === fieldManager || entry.manager === formerFieldManager) && holdsReference(entry, child),
+    );
+  }
+
+  /** Whether another controller applies it for the same owner. */
+  isShared(child: KubeObject): boolean {
+    const { present, former } = this.managersOf(child);
+    const suffix = formerSuffix(this.#formerMark);
+    return entriesOf(child).some(
+      ({ manager = "", operation, ...entry }) =>
+        operation === "Apply" &&
+        ![present, former, this.identity.fieldManager].includes(manager) &&
+        (isTrimtabManager(manager) || manager.endsWith(suffix)) &&
+        (holdsMark(entry) || holdsReference(entry, child)),
+    );
+  }
+
+  /** Who else holds a child, for an error message. One that we applied for a deleted namesake is held by no one. */
+  rivalFor(child: KubeObject): string | undefined {
+    const [reference, mark] = [controllerOf(child), markOf(child)];
+    if (!reference) {
+      return mark && mark !== this.#mark && mark !== this.#formerMark && isProven(child, mark) ? mark : undefined;
+    }
+    if (this.isReferencedBy(child)) return undefined;
+    const isNamesake =
+      refersTo(reference, this.identity.controller.primary) && reference.name === this.object?.metadata.name;
+    return isNamesake && this.applied(child) ? undefined : describeObject(reference.kind, undefined, reference.name);
+  }
+
+  #proofOf(child: Named): string {
+    return proofOf(this.identity.name, this.#mark, child);
+  }
+}
+
+function withoutMarks(map: Record<string, string>): Record<string, string> | undefined {
+  const isMark = (key: string): boolean => key === ownerMark || key.startsWith(proofPrefix);
+  if (!Object.keys(map).some(isMark)) return map;
+  const kept = Object.entries(map).filter(([key]) => !isMark(key));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** Whether a body sets no value but its name. */
+function isBare({ apiVersion: _, kind: _kind, metadata, ...fields }: Body): boolean {
+  const isBlank = (value: unknown): boolean =>
+    value === undefined || ((isJsonObject(value) || Array.isArray(value)) && Object.values(value).every(isBlank));
+  return isBlank(fields) && isBlank([metadata.labels, metadata.annotations, metadata.finalizers]);
+}

@@ -1,0 +1,151 @@
+// Keeps a child from outliving its owner, and from going with an owner that has let it go.
+//
+// The garbage collector does not know of marked children, so a finalizer holds their owner while there are any.
+// There is one for each cluster. It is added before the first child, and removed after the last.
+
+import { type Kind, type KubeObject, splitKey, TrimtabError } from "../../api/index.js";
+import { byNamespace } from "../../cache/index.js";
+import type { Cause } from "../../runtime/index.js";
+import type { Pass } from "../pass.js";
+import type { Subject } from "../subject.js";
+import { wasOrphaned } from "./orphaning.js";
+import { allOrFirstError, deleteMarked, hasMarked } from "./prune.js";
+
+const recheck = 30_000;
+
+/** The object of one pass, as its children need it. */
+export class Parent {
+  /** The finalizers that this pass has asked for, and the write that adds them. */
+  readonly #wanted = new Set<string>();
+  #adding: Promise<void> | undefined;
+  #confirming: Promise<void> | undefined;
+
+  constructor(
+    private readonly pass: Pass,
+    private readonly subject: Subject,
+    private readonly causes: () => readonly Cause[],
+  ) {}
+
+  /** Word that a child has gone can outrun word that its owner has. Each new child would then be collected in turn. */
+  async confirm(): Promise<void> {
+    if (!this.causes().some(({ type }) => type === "deleted")) return;
+    this.#confirming ??= this.subject.refresh();
+    await this.#confirming;
+    if (this.#hasBeenDeleted) throw new TrimtabError("the owner has been deleted, so its child is not made again");
+  }
+
+  /** Whether a child that has just been seen without our reference may be given it. It may have been orphaned. */
+  async mayAdopt(): Promise<boolean> {
+    await this.subject.refresh();
+    if (this.#hasBeenDeleted) throw new TrimtabError("the owner has been deleted, so it takes no child");
+    return !this.subject.current?.metadata.deletionTimestamp;
+  }
+
+  /** Whether the pass is behind: its object has gone, or has begun to terminate since the pass got it. */
+  get #hasBeenDeleted(): boolean {
+    const { current } = this.subject;
+    return !current || (!!current.metadata.deletionTimestamp && !this.pass.object?.metadata.deletionTimestamp);
+  }
+
+  /** One write at a time, since each names the version that it follows. Applies that start together share one. */
+  async hold(cluster: string): Promise<void> {
+    const { pass, subject } = this;
+    const finalizer = this.#finalizerFor(cluster);
+    const isNew = !subject.has(finalizer);
+    if (!this.#wanted.has(finalizer)) {
+      this.#wanted.add(finalizer);
+      this.#adding = Promise.resolve(this.#adding).then(() => subject.addFinalizers([...this.#wanted]));
+    }
+    await this.#adding;
+    if (!subject.has(finalizer)) {
+      const where = cluster === pass.origin.cluster ? "outside its namespace" : `in ${cluster}`;
+      throw new TrimtabError(`the owner is being deleted, so a child ${where} would be left behind`);
+    }
+    if (isNew) pass.memory.heldFor = new Set(pass.memory.heldFor).add(cluster);
+  }
+
+  /** For a live owner, after its pass. Gives `release` each finalizer that has no child left. */
+  async releaseUnused(release: (name: string) => void): Promise<void> {
+    const { pass } = this;
+    for (const [finalizer, cluster] of this.#held()) {
+      if (cluster === undefined || this.#wanted.has(finalizer)) continue;
+      try {
+        if (await hasMarked(pass.at(cluster))) continue;
+      } catch (error) {
+        // A member that cannot answer keeps its finalizer, and must not fail a pass that had no need of it.
+        if (cluster === pass.workshop.cluster || pass.lifetime.aborted) throw error;
+        continue;
+      }
+      pass.memory.heldFor?.delete(cluster);
+      release(finalizer);
+    }
+  }
+
+  /**
+   * Deletes a terminating owner's marked children, in each cluster by itself.
+   * @param release Is given each finalizer whose children are gone, orphaned, or out of reach for good.
+   */
+  async collect(owner: KubeObject, release: (name: string) => void): Promise<void> {
+    const { pass } = this;
+    const { controller, reach } = pass.workshop;
+    const held = this.#held();
+    if (held.length === 0) return;
+    const orphaned = wasOrphaned(this.subject.current ?? owner) ?? (await this.#hasOrphanBeside(owner));
+    const collect = async (finalizer: string, cluster: string | undefined): Promise<boolean> => {
+      if (orphaned) return true;
+      if (cluster !== undefined) return deleteMarked(pass.at(cluster));
+      // Only the hub knows who has left, and only once its providers have answered.
+      if (controller.inEveryMember || reach.roster?.complete === false) return false;
+      pass.log.warn("children are left behind in a cluster that is no longer a member", { finalizer });
+      return true;
+    };
+    await allOrFirstError(
+      held.map(async ([finalizer, cluster]) => {
+        if (await collect(finalizer, cluster)) release(finalizer);
+        // A child's going wakes this key, unless it has left the scope.
+        else pass.requeueAfter(recheck);
+      }),
+    );
+  }
+
+  /** Where the owner keeps no record of its deletion's policy, a child that has lost its reference tells. */
+  async #hasOrphanBeside({ metadata: { namespace } }: KubeObject): Promise<boolean> {
+    const { sources, owner, lifetime } = this.pass.origin;
+    const term = namespace === undefined ? undefined : { indexer: byNamespace, value: namespace };
+    for (const view of sources.ownedViews) {
+      if (namespace !== undefined && !view.kind.namespaced) continue;
+      await sources.site.cache.catchUp(view.kind, { namespace }, lifetime.signal);
+      if (view.objects(term).some((child) => !child.metadata.ownerReferences && owner.applied(child))) return true;
+    }
+    return false;
+  }
+
+  /** Each with its cluster, unless that is out of this controller's reach. */
+  #held(): [finalizer: string, cluster: string | undefined][] {
+    const { identity, reach } = this.pass.workshop;
+    return this.subject.finalizers
+      .filter((name) => identity.holdsForChildren(name))
+      .map((name) => [name, reach.clusters.find((cluster) => this.#finalizerFor(cluster) === name)]);
+  }
+
+  #finalizerFor(cluster: string): string {
+    const { identity, reach } = this.pass.workshop;
+    return identity.childrenFinalizer(cluster === reach.origin.site.cluster ? undefined : cluster);
+  }
+}
+
+/**
+ * Deletes the marked children of an owner that went without ever terminating. The API server looks for finalizers
+ * only at the start of a delete, so it removes an object that gains its first one meanwhile.
+ */
+export async function collectAbandoned(pass: Pass, kind: Kind): Promise<void> {
+  const { memory, workshop } = pass;
+  if (!memory.heldFor) return;
+  const { namespace, name } = splitKey(pass.key);
+  // An owner that has only left the scope is missing from the cache too.
+  const exists = await pass.origin.refresh(kind, namespace, name, undefined);
+  const clusters = exists ? [] : workshop.reach.clusters.filter((cluster) => memory.heldFor?.has(cluster));
+  const gone = await allOrFirstError(clusters.map(async (cluster) => deleteMarked(pass.at(cluster))));
+  if (gone.every(Boolean)) memory.heldFor = undefined;
+  else pass.requeueAfter(recheck);
+}

@@ -1,0 +1,95 @@
+import {
+  type FieldSet,
+  isJsonObject,
+  type JsonObject,
+  jsonEqual,
+  type Kind,
+  type KubeObject,
+  type ManagedFieldsEntry,
+} from "../../api/index.js";
+import type { Body } from "../../client/index.js";
+import { isTrimtabManager } from "../identity.js";
+import type { Field } from "./field.js";
+import { union, without, withoutPath } from "./field-sets.js";
+import { Merge } from "./merge.js";
+import { holdsReference, type Managers } from "./owner.js";
+import { appliedEntry, isAppliedBeyondMetadata } from "./unchanged.js";
+
+/** What a pass wants one child to be. */
+export interface Desired {
+  readonly kind: Kind;
+  readonly body: Body;
+  readonly managers: Managers;
+  /** The child as it was when it last matched an apply in this process. */
+  readonly previous: KubeObject | undefined;
+}
+
+/** What must be done to a stored child before an apply, so that the apply leaves what a first one would have made. */
+export interface Plan {
+  readonly merge: Merge;
+  /** The update to send first, if any. It makes the whole change at once, so that pods restart only once. */
+  readonly update: object | undefined;
+}
+
+/** @param live From the cache it lacks most owners, and the plan then tells only whether there may be anything to do. */
+export function planFor(desired: Desired, live: KubeObject, field: Field): Plan {
+  const { kind, body, managers } = desired;
+  const stored = live.metadata.managedFields ?? [];
+  const isOurs = ({ manager, subresource }: ManagedFieldsEntry): boolean =>
+    !subresource && (manager === managers.present || manager === managers.former);
+  const [ours, theirs] = [stored.filter(isOurs), stored.filter((entry) => !isOurs(entry))];
+  const creator = appliedEntry(live, managers.present) ? undefined : creatorOf(live, theirs);
+  // What an updater shares with us is taken when we drop it. An applier's share would be honoured, so it passes now.
+  const others = theirs.flatMap((entry) =>
+    entry === creator && isApply(entry) ? withFields(entry, without(entry.fieldsV1 ?? {}, body, field)) : [entry],
+  );
+  const handedOver = fieldToLeave(kind, body);
+  const heldIn = (entries: readonly (ManagedFieldsEntry | undefined)[]): FieldSet | undefined =>
+    handedOver ? withoutPath(fieldsOf(entries), handedOver) : fieldsOf(entries);
+  // The server takes an empty list for no change, so a creator that is left with nothing gives us its entry.
+  const appliers = others.length === 0 && ours.length === 0 && creator ? [creator] : ours.filter(isApply);
+  const applied = heldIn(appliers);
+  const entries = [...withFields({ ...appliers[0], manager: managers.present }, applied), ...others];
+  const isKept = (entry: ManagedFieldsEntry): boolean => entries.some((other) => jsonEqual(entry, other));
+
+  const base = { ...live, metadata: { ...live.metadata, managedFields: entries } };
+  const previous = desired.previous?.metadata.uid === live.metadata.uid ? desired.previous : undefined;
+  const merge = new Merge({
+    live: base,
+    desired: body,
+    previous: previous as JsonObject | undefined,
+    field,
+    owners: {
+      ours: heldIn([...ours, previous && appliedEntry(previous, managers.present)]),
+      appliers: fieldsOf(others.filter(isApply)),
+      updaters: fieldsOf(others.filter((entry) => !isApply(entry))),
+    },
+    changesSpec: !isAppliedBeyondMetadata(kind, body, live, applied ?? {}),
+  });
+  if (merge.differsFromApply) return { merge, update: merge.result };
+  return { merge, update: stored.filter(isApply).every(isKept) ? undefined : base };
+}
+
+const isApply = ({ operation }: ManagedFieldsEntry): boolean => operation === "Apply";
+
+const fieldsOf = (entries: readonly (ManagedFieldsEntry | undefined)[]): FieldSet | undefined =>
+  union(entries.map((entry) => entry?.fieldsV1));
+
+const withFields = (entry: ManagedFieldsEntry, fieldsV1: FieldSet | undefined): ManagedFieldsEntry[] =>
+  fieldsV1 ? [{ ...entry, fieldsV1 }] : [];
+
+/** The manager that gave the child its owner, or else the one that has been there longest. */
+function creatorOf(child: KubeObject, entries: readonly ManagedFieldsEntry[]): ManagedFieldsEntry | undefined {
+  const byAge = entries
+    .filter(({ subresource }) => !subresource)
+    .toSorted((left, right) => (left.time ?? "").localeCompare(right.time ?? ""));
+  const creator = byAge.find((entry) => holdsReference(entry, child)) ?? byAge[0];
+  // Another controller of the same owner goes on applying, and would take its fields back.
+  return creator && !isTrimtabManager(creator.manager) ? creator : undefined;
+}
+
+/** The path of a field that is dropped so that someone else can set it. It keeps its value. */
+function fieldToLeave(kind: Kind, { spec, aggregationRule }: Body): string[] | undefined {
+  if (kind.kind === "ClusterRole" && aggregationRule) return ["rules"];
+  return isJsonObject(spec) && spec.replicas !== undefined ? undefined : ["spec", "replicas"];
+}

@@ -1,0 +1,94 @@
+// The names by which a controller is known in a cluster. They are stored there, so changing one needs a migration.
+// Format 1 named no operator. Its names are the "former" ones, which are read and replaced but never written.
+
+import { hash } from "node:crypto";
+import type { Controller, Finalizer } from "./declaration.js";
+
+export const digest = (text: string, length: number): string => hash("sha256", text).slice(0, length);
+
+const managerPrefix = "trimtab/";
+/** The server takes 128 characters, and a hash may follow. */
+const longestManager = 111;
+
+export const isTrimtabManager = (manager = ""): boolean => manager.startsWith(managerPrefix);
+
+const finalizerNames = (operator: string, controller: string, cluster = ""): FinalizerNames => ({
+  unnamed: `${operator}.operators.trimtab.dev/${controller}`,
+  children: `children.${operator}.operators.trimtab.dev/${controller}`,
+  childrenElsewhere: `${controller}.children.${operator}.operators.trimtab.dev/${cluster}`,
+});
+
+const formerFinalizerNames = (controller: string, cluster = ""): FinalizerNames => ({
+  unnamed: `trimtab.dev/${controller}`,
+  children: `children.trimtab.dev/${controller}`,
+  childrenElsewhere: `${controller}.children.trimtab.dev/${cluster}`,
+});
+
+interface FinalizerNames {
+  readonly unnamed: string;
+  readonly children: string;
+  /** With no cluster given, a prefix. */
+  readonly childrenElsewhere: string;
+}
+
+/** One controller of one operator. */
+export class Identity {
+  /** `OPERATOR/CONTROLLER`. A controller with no kind has no object to tell two installs apart, so `NAMESPACE:` goes in front. */
+  readonly name: string;
+  /** For all that it writes but its children. */
+  readonly fieldManager: string;
+  readonly formerFieldManager: string;
+  /** The declared ones, each with a name. */
+  readonly finalizers: readonly (Finalizer & { readonly name: string })[];
+  readonly #present: FinalizerNames;
+  readonly #former: FinalizerNames;
+
+  /** @param namespace The operator's own, on the hub. */
+  constructor(
+    readonly controller: Controller,
+    operator: string,
+    namespace: string,
+  ) {
+    const { name, primary, finalizers } = controller;
+    this.name = `${primary ? "" : `${namespace}:`}${operator}/${name}`;
+    const manager = managerPrefix + this.name;
+    this.fieldManager = manager.length > longestManager ? this.fieldManagerWith(digest(this.name, 16)) : manager;
+    this.formerFieldManager = name;
+    this.#present = finalizerNames(operator, name);
+    this.#former = formerFinalizerNames(name);
+    this.finalizers = finalizers.map((finalizer) => ({ ...finalizer, name: finalizer.name ?? this.#present.unnamed }));
+  }
+
+  fieldManagerWith(hash: string): string {
+    return `${(managerPrefix + this.name).slice(0, longestManager)}/${hash}`;
+  }
+
+  /**
+   * Holds an owner until its marked children are gone, since the garbage collector does not know of them.
+   * Each other cluster has its own, so that a member that is down holds only the owners that have children in it.
+   */
+  childrenFinalizer(elsewhere?: string): string {
+    if (elsewhere === undefined) return this.#present.children;
+    const fits = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/.test(elsewhere);
+    return this.#present.childrenElsewhere + (fits ? elsewhere : digest(elsewhere, 32));
+  }
+
+  holdsForChildren(finalizer: string): boolean {
+    return finalizer === this.#present.children || finalizer.startsWith(this.#present.childrenElsewhere);
+  }
+
+  /** What a stored finalizer is called today. One that this controller could not have added keeps its name. */
+  presentName(finalizer: string): string {
+    const [present, former, { finalizers, watched }] = [this.#present, this.#former, this.controller];
+    if (finalizer === former.unnamed) return finalizers.some(({ name }) => !name) ? present.unnamed : finalizer;
+    if (!watched.some(({ role }) => role === "owns")) return finalizer;
+    if (finalizer === former.children) return present.children;
+    const { childrenElsewhere: prefix } = former;
+    return finalizer.startsWith(prefix) ? present.childrenElsewhere + finalizer.slice(prefix.length) : finalizer;
+  }
+
+  ownsFinalizer(finalizer: string): boolean {
+    const present = this.presentName(finalizer);
+    return this.holdsForChildren(present) || this.finalizers.some(({ name }) => name === present);
+  }
+}
