@@ -12,11 +12,12 @@ import {
   executionNamespaceOf,
   karmadaCrds,
   OverridePolicy,
+  PropagationPolicy,
   ResourceBinding,
   Work,
   workNameOf,
 } from "../../src/karmada/index.js";
-import { ClusterRole, ConfigMap, CustomResourceDefinition, Deployment, Namespace } from "../../src/kinds/index.js";
+import { ClusterRole, ConfigMap, CustomResourceDefinition, Deployment, Job, Namespace } from "../../src/kinds/index.js";
 import { followAudit } from "../support/audit.js";
 import { bareCluster } from "../support/builtin.js";
 
@@ -178,6 +179,41 @@ describe.concurrent("a binding", () => {
       web.noWork(b),
       cluster.waitForGone(ResourceBinding, prefix, { namespace: prefix }),
     ]);
+  });
+
+  it("sends an Indexed Job to one member, and never splits it", async () => {
+    const pod = { spec: { restartPolicy: "Never", containers: [{ name: "main", image: "app:1" }] } };
+    const { a, b, ...job } = await scene(Job, {
+      spec: { completionMode: "Indexed", parallelism: 2, completions: 4, template: pod },
+    });
+    const replicaScheduling = divided("Weighted");
+    await job.bind({ replicas: 2, placement: { replicaScheduling } });
+    await job.says("FullyApplied", `${b}: an Indexed Job cannot be divided`);
+    expect([await job.findWork(a), await job.findWork(b)]).toEqual([undefined, undefined]);
+    await job.bind({ replicas: 2, placement: { replicaScheduling, clusterAffinity: { clusterNames: [a] } } });
+    await job.work(a, ({ spec }) => spec.completions === 4);
+  });
+
+  it.for([
+    ["policy preserves", true],
+    ["parent's policy preserves", true],
+    ["parent went with its CRD", true],
+    ["parent's policy does not preserve", false],
+  ])("whose %s, unknown to the binding, has its copies preserved: %s", async ([cause, preserved], { expect }) => {
+    const { a, prefix, ...config } = await scene(ConfigMap);
+    const resourceSelectors = [{ apiVersion: "v1", kind: "ConfigMap" }];
+    const spec = { resourceSelectors, preserveResourcesOnDeletion: cause.endsWith("preserves") };
+    await put(PropagationPolicy, { metadata: { name: "ship", namespace: prefix }, spec });
+    const apiVersion = cause.endsWith("CRD") ? "removed.example.com/v1" : "apps/v1";
+    const annotations = cause.startsWith("parent")
+      ? { "fleet.trimtab.dev/parents": JSON.stringify([{ apiVersion, kind: "Deployment", policy: `${prefix}/ship` }]) }
+      : { "propagationpolicy.karmada.io/name": "ship", "propagationpolicy.karmada.io/namespace": prefix };
+    await config.bind({ placement: null, requiredBy: [{ name: "web", clusters: [{ name: a }] }] });
+    await client.patch(ResourceBinding, prefix, { metadata: { annotations } }, { namespace: prefix });
+    await config.work(a);
+    await (cause.startsWith("parent") ? config.edit({ requiredBy: null }) : config.unbind());
+    const going = await config.work(a, (_, { metadata }) => metadata.deletionTimestamp);
+    expect(going.spec.preserveResourcesOnDeletion).toBe(preserved);
   });
 
   it("skips a member until it gains the API, keeps it when it fails, and drops it when it leaves", async () => {

@@ -6,7 +6,7 @@ import { undividable, whyUndividable } from "../schedule/index.js";
 import type { BindingScope, StoredBinding } from "../shared/binding-scopes.js";
 import { isReleased, trails } from "../shared/templates/index.js";
 import { allottedPorts } from "./node-ports.js";
-import { awaitsShares, type Ingredients, membersOf } from "./plan.js";
+import { awaitsShares, type Ingredients, membersOf, whyNotSplit } from "./plan.js";
 import { firstReportDue, fullyApplied, memberStatus, outageOf, type Standing } from "./status.js";
 import { readTemplate, type Template, writeTemplateStatus } from "./template.js";
 import { memberOf, type RenderContext, sendWork, setSwitches, withdrawUnwanted, worksOf } from "./works.js";
@@ -74,7 +74,8 @@ async function sendWorks(ctx: RenderContext, kind: Kind, given: Ingredients): Pr
     // Copies that exist keep the shares that they have.
     const why =
       binding.metadata.annotations?.[undividable] ??
-      whyUndividable(kind, template, binding.spec.placement, interpreters);
+      whyUndividable(kind, template, binding.spec.placement, interpreters) ??
+      whyNotSplit(given);
     if (why) return failing(members, new Error(why));
     if (awaitsShares(given)) return failures;
     ingredients = { ...given, allottedPorts: await allottedPorts(ctx.dynamic.client, template) };

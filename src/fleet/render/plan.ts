@@ -1,10 +1,12 @@
 import { type Frozen, findCondition, type UnknownObject } from "../../index.js";
 import { karmadaAnnotations as annotation, type BindingSpec } from "../../karmada/index.js";
+import { Job } from "../../kinds/index.js";
 import type { Interpreters, Manifest } from "../interpreters/contract.js";
 import { applyOverrides, type Policy } from "../override/index.js";
 import { isScheduledHere, strategyOf } from "../schedule/index.js";
 import type { Located } from "../shared/affinity.js";
 import type { StoredBinding } from "../shared/binding-scopes.js";
+import { groupKindOf } from "../shared/templates/index.js";
 import { type WorkPlan, withMarks } from "../shared/works.js";
 import { withoutPorts } from "./node-ports.js";
 
@@ -69,6 +71,15 @@ function shareOf({ binding: { spec }, template, interpreters }: Ingredients, mem
   if (!target || strategyOf(spec.placement) === "Duplicated" || !interpreters.replicas(template)) return manifest;
   const before = clusters.reduce((total, { name, replicas = 0 }) => total + (name < member ? replicas : 0), 0);
   return interpreters.withReplicas(manifest, target.replicas ?? 0, before);
+}
+
+/** Why the template cannot be split as it is placed: each copy of an Indexed Job would run the same first indexes. */
+export function whyNotSplit({ binding: { spec }, template }: Ingredients): string | undefined {
+  const isSplit = strategyOf(spec.placement) !== "Duplicated" && (spec.clusters?.length ?? 0) > 1;
+  const isIndexed =
+    groupKindOf(template) === groupKindOf(Job) && (template as Frozen<Job>).spec?.completionMode === "Indexed";
+  if (!isSplit || !isIndexed) return undefined;
+  return "an Indexed Job cannot be divided, since each copy would count from 0; place it on one member, or duplicate it";
 }
 
 /**
