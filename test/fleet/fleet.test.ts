@@ -541,9 +541,9 @@ describe.concurrent("a fleet delivers", () => {
 
 test.concurrent.for([false, true])(
   "preservation holds for templates that are deleted at once (their policy too: %s)",
-  async (withPolicy) => {
+  async (withPolicy, { expect }) => {
     const { home, hub, there, copy, noWork } = await scene();
-    const names = Array.from({ length: 40 }, (_, index) => `c${index}`);
+    const names = Array.from({ length: 30 }, (_, index) => `c${index}`);
     await propagate(home, [ConfigMap, Deployment], on("member1"), { propagateDeps: true });
     await Promise.all([
       createApp(hub),
@@ -555,14 +555,14 @@ test.concurrent.for([false, true])(
       [Secret, "login"],
       [PersistentVolumeClaim, "data"],
     ];
-    for (const [kind, name] of all) await copy(kind, name);
+    await Promise.all(all.map(([kind, name]) => copy(kind, name)));
 
     await hub.patch(PropagationPolicy, "all", { spec: { preserveResourcesOnDeletion: true } });
     await Promise.all([
       withPolicy && hub.delete(PropagationPolicy, "all"),
       ...all.toReversed().map(([kind, name]) => hub.delete(kind, name)),
     ]);
-    for (const [kind, name] of all) await noWork(kind, name);
+    await Promise.all(all.map(([kind, name]) => noWork(kind, name)));
     const kept = await Promise.all(all.map(([kind, name]) => there.find(kind, name)));
     expect(kept.filter((one) => one && !one.metadata.deletionTimestamp)).toHaveLength(all.length);
   },

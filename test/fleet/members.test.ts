@@ -314,6 +314,8 @@ describe.concurrent("a fleet", () => {
     await top.cluster.waitFor(Cluster, "west", (now) => isReady(now) && !now.spec.taints);
 
     secondGate.close();
+    await top.cluster.waitFor(Cluster, "west", (now) => !isReady(now));
+    await expect(unjoinCluster({ name: "west", hub, deleteCopies: true, wait: "1s" })).rejects.toThrow("still being");
     const outcome = await unjoinCluster({ name: "west", hub, member: secondGate.client });
     expect(outcome).toEqual({ wasMember: true, accountsRemoved: false });
     expect((await hub.list(Work, { namespace: "karmada-es-west" })).items).toEqual([]);

@@ -61,4 +61,5 @@ it("keeps Karmada's CRDs out of an operator's own", () => {
 it("names bindings and Works as Karmada does", () => {
   expect(workNameOf({ kind: "Deployment", namespace: "probe", name: "web" })).toBe("web-6b97f9b76b");
   expect(bindingNameOf({ kind: "ClusterRole", name: "system:Reader" })).toBe("system.reader-clusterrole");
+  expect(bindingNameOf({ kind: "Role", name: "team_reader" })).toBe("team-reader-68fd969020-role");
 });
