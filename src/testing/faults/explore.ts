@@ -104,6 +104,7 @@ async function cleanRuns(stage: Stage): Promise<[Run, Run]> {
   while (runs.length < 2) {
     const followed = stage.journal.collections.length;
     const run = await withRun(stage, undefined, (clean) => clean.play().then(() => clean));
+    stage.slow ??= false;
     if (stage.journal.collections.length === followed) runs.push(run);
   }
   return runs as [Run, Run];

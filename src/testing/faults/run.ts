@@ -2,7 +2,7 @@ import { formatDuration, messageOf } from "../../api/index.js";
 import type { Operator } from "../../manager/index.js";
 import { sleep, systemClock } from "../../runtime/index.js";
 import { RecentLog } from "../recent-log.js";
-import type { Expectation } from "./expectation.js";
+import { Expectation } from "./expectation.js";
 import { Footprint } from "./footprint.js";
 import { Referee } from "./invariants.js";
 import type { Journal } from "./journal.js";
@@ -26,11 +26,14 @@ export interface Stage {
   readonly places: Places;
   readonly journal: Journal;
   readonly stillness: Stillness;
+  /** Whether a requeue after more than the usual patience does work. Unknown until a run with no fault has shown it. */
+  slow?: boolean;
 }
 
 const usual: Patience = { operator: 1000, others: 250 };
 /** Before a state is called wrong, slower timers get their chance to put it right. */
 const utmost: Patience = { operator: 5000, others: 5000 };
+const forSlowOperator: Patience = { ...usual, operator: utmost.operator };
 const pollInterval = 4;
 
 /** The scenario, played once in a namespace of its own, with one fault or none. */
@@ -77,6 +80,7 @@ export class Run {
         continue;
       }
       await this.#recover();
+      if (this.#stage.slow === undefined) await this.#findPace();
       await this.#judge(name, expectations?.get(name));
     }
     return this.tap.struck;
@@ -98,6 +102,28 @@ export class Run {
     return new FaultError(failure, cause === undefined ? undefined : { cause });
   }
 
+  get #patience(): Patience {
+    return this.#stage.slow ? forSlowOperator : usual;
+  }
+
+  /** Lets the timers that count as polling fire once. If the state then differs, they were work. */
+  async #findPace(): Promise<void> {
+    const now = systemClock.monotonic();
+    const delays = this.#life.runners.flatMap(({ timers }) => timers.map(({ due }) => due - now));
+    const near = delays.filter((delay) => delay <= forSlowOperator.operator);
+    if (near.length === 0) return;
+    const settled = this.#state();
+    await sleep(systemClock, Math.max(...near));
+    await this.#recover();
+    if (new Expectation(settled, settled).objections(this.#state()).length === 0) return;
+    this.#stage.slow = true;
+    await this.#recover();
+  }
+
+  #state(): Shape[] {
+    return shapesOf(this.#footprint.entries, this.#footprint.namespace, this.#stage.scenario.ignore ?? []);
+  }
+
   #start(): Life {
     const { operator, places, scenario, stillness } = this.#stage;
     stillness.stir();
@@ -110,7 +136,7 @@ export class Run {
   }
 
   /** Lets the fault do its worst, ends it, and waits for what follows. */
-  async #recover(patience = usual): Promise<void> {
+  async #recover(patience = this.#patience): Promise<void> {
     await this.#settle(patience);
     while (this.#life.ended || this.tap.holding) {
       if (this.#life.ended) this.#life = this.#start();
@@ -121,7 +147,7 @@ export class Run {
     this.#stage.stillness.forgetWrites();
   }
 
-  async #settle(patience = usual): Promise<void> {
+  async #settle(patience = this.#patience): Promise<void> {
     const unrest = await this.#untilStill(patience);
     if (unrest) throw this.failure(this.#describeUnrest(unrest));
     const breach = this.#referee.breach();
@@ -129,7 +155,7 @@ export class Run {
   }
 
   /** Resolves to what is still going on, if it gives up. */
-  async #untilStill(patience = usual): Promise<string | undefined> {
+  async #untilStill(patience = this.#patience): Promise<string | undefined> {
     const { journal, stillness } = this.#stage;
     const deadline = systemClock.monotonic() + this.#stage.timeout;
     for (; ; await sleep(systemClock, pollInterval)) {
@@ -157,7 +183,7 @@ export class Run {
 
   async #judge(step: string, expectation: Expectation | undefined): Promise<void> {
     const look = (): string[] => {
-      const state = shapesOf(this.#footprint.entries, this.#footprint.namespace, this.#stage.scenario.ignore ?? []);
+      const state = this.#state();
       this.states.set(step, state);
       return expectation?.objections(state) ?? [];
     };

@@ -46,3 +46,19 @@ test("a sound operator with a Job survives, and the exploration says how far it 
   expect(survived).toContain("create: crash after apply ConfigMap result");
   expect(lines).toContainEqual(expect.stringMatching(/^Exploring migrator for .*: fault \d+ of \d+, "create: /));
 });
+
+test("work that an operator does after a requeue of seconds is explored", { timeout }, async () => {
+  const patient = controller("patient")
+    .for(Secret)
+    .writes(Secret, ["patch"])
+    .writes(ConfigMap, ["create"])
+    .reconcile(async (secret, ctx) => {
+      if (secret.metadata.labels?.done) return;
+      if (!ctx.causes.some(({ type }) => type === "requeue")) return ctx.requeueAfter("2s");
+      await ctx.client.create(ConfigMap, { metadata: { generateName: "result-" } });
+      await ctx.client.patch(Secret, secret, { metadata: { labels: { done: "yes" } } });
+    });
+  const only = /crash after create ConfigMap/;
+  const exploring = exploreFaults(cluster, operator({ name: "patient", controllers: [patient] }), { steps, only });
+  await expect(exploring).rejects.toThrow("ConfigMap result-* should not exist");
+});
