@@ -1,6 +1,4 @@
 import {
-  ApiError,
-  compareVersions,
   describeObject,
   ExpiredError,
   joinKey,
@@ -13,15 +11,17 @@ import {
 } from "../api/index.js";
 import {
   type Caller,
-  currentVersion,
   type Decoding,
   followWatch,
+  isBehind,
+  isOutage,
   isSecret,
   type ListOptions,
   listObjects,
   mayBeCustom,
   parseForCache,
   type WatchEvent,
+  wentBack,
 } from "../client/index.js";
 import * as builtInKinds from "../kinds/index.js";
 import {
@@ -253,7 +253,7 @@ export class Informer {
     let wasDown = false;
     await followWatch(this.#caller, this.kind, options, {
       failed: (error) => {
-        wasDown ||= error instanceof ApiError ? error.code >= 500 : error.cause !== undefined;
+        wasDown ||= isOutage(error);
         this.#failed(error);
       },
       event: (event) => this.#onEvent(event),
@@ -269,12 +269,9 @@ export class Informer {
     });
   }
 
-  /** A server that was restored from a backup accepts a watch from a version that it has not reached, and says nothing. */
   async #checkVersion(signal: AbortSignal): Promise<void> {
-    const known = this.#store.version;
-    // The field selector stays, since a right may be limited to the name in it.
-    const options = { ...this.#query(this.namespace), labelSelector: undefined, signal };
-    if (wentBack(await currentVersion(this.#caller, this.kind, options), known)) this.#startOver();
+    const options = { ...this.#query(this.namespace), signal };
+    if (await isBehind(this.#caller, this.kind, options, this.#store.version)) this.#startOver();
   }
 
   #startOver(): void {
@@ -344,8 +341,4 @@ export class Informer {
   #notify(): void {
     for (const listener of [...this.listeners]) listener.stateChanged();
   }
-}
-
-function wentBack(version: string, known: string): boolean {
-  return version !== "" && compareVersions(version, known) < 0;
 }

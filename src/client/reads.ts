@@ -1,6 +1,7 @@
 import {
   ApiError,
   ConnectionError,
+  compareVersions,
   ExpiredError,
   formatSelector,
   type Kind,
@@ -109,11 +110,17 @@ function isTooSlow(error: unknown, elapsed: number): boolean {
   return error instanceof ConnectionError && elapsed >= slowList;
 }
 
-/** The version that a collection has reached, from a consistent list of one object at most. */
-export async function currentVersion(caller: Caller, kind: Kind, options: ListOptions): Promise<string> {
+/** Whether a consistent list's version is older than one that was known before it was asked for. */
+export function wentBack(version: string, known: string): boolean {
+  return version !== "" && compareVersions(version, known) < 0;
+}
+
+/** Whether the server has yet to reach a version. It accepts a watch from there all the same, and says nothing. */
+export async function isBehind(caller: Caller, kind: Kind, options: ListOptions, version: string): Promise<boolean> {
   const target = caller.collectionTarget("list", kind, options);
-  const query = { ...selectorQuery(options), limit: 1 };
+  // The field selector stays, since a right may be limited to the name in it.
+  const query = { fieldSelector: options.fieldSelector, limit: 1 };
   const request = { target, method: "GET", query, headers: acceptHeader(true, "List"), repeatable: true };
   const list = (await caller.sendFor(kind, request, options, readJson)) as { metadata?: { resourceVersion?: string } };
-  return list.metadata?.resourceVersion ?? "";
+  return wentBack(list.metadata?.resourceVersion ?? "", version);
 }

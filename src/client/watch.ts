@@ -1,9 +1,17 @@
-import { ApiError, ConnectionError, type Kind, type KubeObject, type RequestError, type Status } from "../api/index.js";
+import {
+  ApiError,
+  ConnectionError,
+  ExpiredError,
+  type Kind,
+  type KubeObject,
+  type RequestError,
+  type Status,
+} from "../api/index.js";
 import { deferred, jitteredBackoff, linkedAbort, pause } from "../runtime/index.js";
 import type { Caller } from "./caller.js";
 import { errorFromStatus } from "./failures.js";
 import type { CollectionOptions, WatchEvent, WatchOptions } from "./options.js";
-import { acceptHeader, type Decoding, listObjects, selectorQuery, withType } from "./reads.js";
+import { acceptHeader, type Decoding, isBehind, listObjects, selectorQuery, withType } from "./reads.js";
 import { ResumePoint } from "./resume-point.js";
 import { parseJson } from "./wire/json.js";
 import { lineSplitter } from "./wire/lines.js";
@@ -20,8 +28,8 @@ export interface WatchListener {
   event(event: WatchEvent<KubeObject>): void;
   /** The server accepted a watch. */
   connected?(): void;
-  /** A watch ended in good order. */
-  renewed?(): void;
+  /** A watch ended in good order. `idleAt` is its version, if it brought nothing. */
+  renewed?(idleAt: string | undefined): void;
   /** A watch failed and will be resumed. */
   failed?(error: RequestError): void;
   /** Delays the next watch, for a reader that has fallen behind. */
@@ -100,7 +108,7 @@ export async function followWatch(
       if (!lasted()) throw new ConnectionError(target, "the server ended the watch at once");
       failures = errorsHere = 0;
       resume.advance(clock.monotonic());
-      listener.renewed?.();
+      listener.renewed?.(resume.latest === startVersion ? startVersion : undefined);
     } catch (error) {
       if (signal.aborted) return;
       // Only a list gets past an old version of an object that cannot be decoded or converted.
@@ -111,6 +119,11 @@ export async function followWatch(
       await pause(clock, jitteredBackoff(failures++, 100, 5000), signal);
     }
   }
+}
+
+/** Whether the server may have been down, and so may have been restored from a backup. */
+export function isOutage(error: RequestError): boolean {
+  return error instanceof ApiError ? error.code >= 500 : error.cause !== undefined;
 }
 
 function canResumeAfter(error: unknown): error is RequestError {
@@ -150,10 +163,30 @@ export async function* watchEvents(
       unread.push(event);
       arrival.resolve();
     };
+    let wasDown = false;
+    /** Set if the first watch after an outage brought nothing, as it would from a server that is behind it. */
+    let doubtful: string | undefined;
+    const failed = (error: RequestError): void => {
+      wasDown ||= isOutage(error);
+    };
+    const renewed = (idleAt: string | undefined): void => {
+      [doubtful, wasDown] = [wasDown ? idleAt : undefined, false];
+    };
     const beforeResume = async (): Promise<void> => {
       if (unread.length > 0) await drained.promise;
+      const known = doubtful;
+      doubtful = undefined;
+      // Whoever may watch need not be allowed to list.
+      if (!known || !(await isBehind(caller, kind, { ...options, signal }, known).catch(() => false))) return;
+      const message = "the server's version has gone back, as after a restore of etcd";
+      throw new ExpiredError(caller.collectionTarget("watch", kind, options), { code: 410, message }, "list again");
     };
-    await followWatch(caller, kind, { ...options, resourceVersion, signal }, { event, beforeResume, patient: true });
+    await followWatch(
+      caller,
+      kind,
+      { ...options, resourceVersion, signal },
+      { event, failed, renewed, beforeResume, patient: true },
+    );
   };
   const producing = produce();
   const onEnd = (): void => {

@@ -197,3 +197,19 @@ test("with an overlap, a watch resumes from before its last seconds, and deliver
   expect(versions()).toEqual(["1", "2", "4"]);
   expect(delivered()).toEqual(["2", "3", "4", "5"]);
 });
+
+test("a watch that stays idle after an outage asks the server's version, and expires if that has gone back", async () => {
+  const clock = new HurriedClock();
+  const { client, server } = await scripted(
+    ({ watch }, response) => {
+      if (!watch) return reply(response, 200, { metadata: { resourceVersion: "7" }, items: [] });
+      if (server.requests.length === 1) return reply(response, 503, failure(503));
+      clock.advance(15_000);
+      response.end();
+    },
+    { clock },
+  );
+  const error = await errorOf(client.watch(ConfigMap, { resourceVersion: "90" }).next());
+  expect(error).toMatchObject({ name: "ExpiredError", message: expect.stringContaining("has gone back") });
+  expect(server.requests.map(({ watch }) => watch)).toEqual([true, true, false]);
+});
