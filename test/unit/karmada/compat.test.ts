@@ -36,6 +36,8 @@ it("says for each kind who takes it, and why the others do not", () => {
 it("leaves out the policies that lie beside the manifests", () => {
   const kinds = [cron, kind("policy.karmada.io/v1alpha1", "PropagationPolicy")];
   expect(compatibility({ clusters, kinds }).kinds).toMatchObject([cron]);
+  const sample = kind("example.karmada.io/v1", "Workload");
+  expect(compatibility({ clusters, kinds: [sample] }).kinds).toMatchObject([sample]);
 });
 
 it("warns of an upgrade that skips a version or drops an API that this member holds", () => {
