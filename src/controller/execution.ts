@@ -67,6 +67,8 @@ export class Execution {
     const retried = failure !== undefined && !isTerminal(failure.error);
     const late = await attempt(() => this.#record(failure));
     if (!late) return failure;
+    // That delay was for a pass that had done its work, and must not hold up the retry of a lost write.
+    if (!retried) this.#pass.requeueDelay = undefined;
     if (this.#pass.lifetime.aborted) return retried ? failure : late;
     if (!failure) return this.#report(late);
     // A lost write needs a retry even if the pass does not. The error that does not count is still worth a line.

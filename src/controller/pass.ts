@@ -54,7 +54,7 @@ export class Pass implements Visitor {
     { id, tenure, observer, timeout = workshop.controller.timeout }: PassSetting,
   ) {
     const { controller, caller } = workshop;
-    this.secrets = new SeenSecrets(workshop.observers);
+    this.secrets = new SeenSecrets(workshop.observers, workshop.startSecrets);
     this.log = maskedLogger(workshop.log.child({ key, pass: id }), this.secrets);
     const { clock } = caller.session;
     this.author = authorOf(workshop, key);

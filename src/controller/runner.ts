@@ -9,6 +9,7 @@ import type { Controller } from "./declaration.js";
 import { Identity } from "./identity.js";
 import { usesMembers } from "./placement.js";
 import { Reach, type ReachListener } from "./reach.js";
+import { SeenSecrets } from "./secrets.js";
 import type { Site } from "./site.js";
 import { followSources, keepTrying, scheduleResyncs, startContext } from "./triggers.js";
 import { type OutcomeListener, Workers } from "./workers.js";
@@ -59,6 +60,7 @@ export class Runner implements ReachListener {
           caller: eventCaller,
         },
       ),
+      startSecrets: new SeenSecrets(services.observers),
       states: new WeakMap(),
       eventSubject: eventSubjectOf(controller, eventCaller.namespace),
     };

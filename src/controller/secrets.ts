@@ -22,10 +22,14 @@ export class SeenSecrets implements Mask {
   /** They are public. To hide one would tell every reader that a Secret holds it. */
   readonly #names = new Set<unknown>(["default"]);
 
-  constructor(private readonly observers: readonly Observer[] = []) {}
+  /** @param inherited Those of the start hooks, which may have made a client with them that a pass then uses. */
+  constructor(
+    private readonly observers: readonly Observer[] = [],
+    private readonly inherited?: SeenSecrets,
+  ) {}
 
   get active(): boolean {
-    return this.#values !== undefined;
+    return this.#values !== undefined || this.inherited?.active === true;
   }
 
   /** Takes any object, and passes over those of other kinds. */
@@ -55,13 +59,8 @@ export class SeenSecrets implements Mask {
   }
 
   hide(text: string): string {
-    if (!this.#values) return text;
-    const forms = this.#forms;
-    for (const encoded of this.#fresh.splice(0)) {
-      const value = Buffer.from(encoded, "base64");
-      const parts = partsOf(value.toString()).map((part) => Buffer.from(part));
-      for (const form of [value, ...parts].flatMap(formsOf)) forms.push(form);
-    }
+    if (!this.active) return text;
+    const forms = this.#allForms();
     const clean = text.replace(jsonExcerpt, (whole, excerpt: string) =>
       forms.some((form) => form.includes(excerpt)) ? `"${hiddenValue}" is not valid JSON` : whole,
     );
@@ -71,7 +70,7 @@ export class SeenSecrets implements Mask {
 
   /** What was thrown if it quotes no value, else a stand-in of the same class. The original may be shared or frozen. */
   hideInError(error: unknown): unknown {
-    if (!this.#values || error === undefined) return error;
+    if (!this.active || error === undefined) return error;
     if (error instanceof RequestError) this.noteNames(error.object.name, error.object.namespace);
     const original = String(messageOf(error));
     const message = this.hide(original);
@@ -83,12 +82,21 @@ export class SeenSecrets implements Mask {
     return Object.create(Object.getPrototypeOf(error), { ...kept, ...shown });
   }
 
+  #allForms(): string[] {
+    for (const encoded of this.#fresh.splice(0)) {
+      const value = Buffer.from(encoded, "base64");
+      const parts = partsOf(value.toString()).map((part) => Buffer.from(part));
+      for (const form of [value, ...parts].flatMap(formsOf)) this.#forms.push(form);
+    }
+    return this.inherited ? this.#forms.concat(this.inherited.#allForms()) : this.#forms;
+  }
+
   /** Whether a value, with the text around it, is a name, or a word within a longer name or a path. */
   #isName(form: string, preceding: string, after: string): boolean {
     // An escape ends in a letter or a digit, and is no part of a name.
     const before = preceding.replace(/(?:\\[a-z]|\\[ux][\da-f]{2,4}|%[\da-f]{2})$/i, " ");
     const whole = `${/[\w.-]*$/.exec(before)?.[0]}${form}${/^(?:[\w.-]*\w)?/.exec(after)?.[0]}`;
-    if (this.#names.has(whole)) return true;
+    if ([this, this.inherited ?? this].some((seen) => seen.#names.has(whole))) return true;
     return ordinaryWord.test(form) && (/(?:\w[.-]?|\/)$/.test(before) || /^(?:[./-]?\w|:\/\/|:\d)/.test(after));
   }
 

@@ -3,7 +3,6 @@ import { type Clock, jitteredBackoff, maskedLogger, onAbort, pause } from "../ru
 import { type Access, BaseContext } from "./base-context.js";
 import { parseSchedule } from "./checks.js";
 import { Reader } from "./reader.js";
-import { SeenSecrets } from "./secrets.js";
 import { hintFor } from "./slips.js";
 import { checkedKey } from "./sources.js";
 import type { Workshop } from "./workshop.js";
@@ -16,19 +15,9 @@ const lookEvery = 60_000;
 /** A wall clock that goes back by less has been adjusted, and no time comes due twice. By more, it was wrong. */
 const smallStep = 5 * 60_000;
 
-const startSecrets = new WeakMap<Workshop, SeenSecrets>();
-
-/** Those that a controller's start hooks and sources have seen. */
-function secretsOf(workshop: Workshop): SeenSecrets {
-  const secrets = startSecrets.get(workshop) ?? new SeenSecrets(workshop.observers);
-  startSecrets.set(workshop, secrets);
-  return secrets;
-}
-
 export function startContext(workshop: Workshop, signal: AbortSignal): BaseContext {
-  const { identity, reach, log, guard } = workshop;
+  const { identity, reach, log, guard, startSecrets: secrets } = workshop;
   const { fieldManager, formerFieldManager } = identity;
-  const secrets = secretsOf(workshop);
   const onSecret = (kind: Kind, secret: unknown): void => secrets.note(kind, secret);
   const at = (cluster?: string): Access => {
     const { sources } = reach.find(cluster);
@@ -60,7 +49,7 @@ export async function keepTrying(
     } catch (error) {
       if (signal.aborted) return;
       if (clock.monotonic() - startedAt > steadySource) failures = 0;
-      const fields = { error: secretsOf(workshop).hideInError(error), ...hintFor(error) };
+      const fields = { error: workshop.startSecrets.hideInError(error), ...hintFor(error) };
       workshop.log.error(`${what} failed, and will be tried again`, fields);
       await pause(clock, jitteredBackoff(failures, 100, 30_000), signal);
     }

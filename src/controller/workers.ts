@@ -15,7 +15,7 @@ import {
 import { changeOf, describeTrigger, formatCause, type Trigger } from "./causes.js";
 import { Execution } from "./execution.js";
 import type { Failure } from "./failure.js";
-import { recordFailure, writeFailure } from "./failure-report.js";
+import { failureTypeOf, recordFailure, writeFailure } from "./failure-report.js";
 import { FailureStreak, rewriteEvery } from "./failure-streak.js";
 import { KeyMemory } from "./memory.js";
 import { observePass } from "./observers.js";
@@ -192,6 +192,11 @@ export class Workers {
       if (!execution.announced) recordFailure(pass, shown);
       await writeFailure(pass, shown, id, tenure).catch((error: unknown) => this.#failedToShow(pass, end, error));
     }
+    // No later pass need come to end the streak, and only a condition's rate limit has a use for it.
+    if (end.outcome === "terminal" && !(pass.object && failureTypeOf(this.#workshop))) {
+      memory.failures = undefined;
+      if (memory.empty) this.#memories.delete(key);
+    }
     await execution.settled;
     queue.done(key);
     leave?.();
@@ -216,8 +221,9 @@ export class Workers {
   #schedule({ key, priority }: Work<Trigger>, pass: Pass, failure: Failure | undefined): PassEnd {
     const { queue } = this.#workshop;
     const { requeueDelay, lifetime } = pass;
+    const asked = Number.isFinite(requeueDelay) ? requeueDelay : undefined;
     if (failure && !isTerminal(failure.error)) {
-      const next = queue.retry(key, "retry", priority, requeueDelay);
+      const next = queue.retry(key, "retry", priority, asked);
       if (!lifetime.aborted) return { outcome: "error", error: failure.error, next };
       return {
         outcome: lifetime.reason instanceof PassTimeoutError ? "timeout" : "interrupted",
@@ -227,8 +233,7 @@ export class Workers {
     }
     queue.resetBackoff(key);
     if (requeueDelay !== undefined) queue.addAfter(key, requeueDelay, "requeue");
-    const next = Number.isFinite(requeueDelay) ? requeueDelay : undefined;
-    return { outcome: failure ? "terminal" : "success", error: failure?.error, next };
+    return { outcome: failure ? "terminal" : "success", error: failure?.error, next: asked };
   }
 
   #logFailure(pass: Pass, { outcome, error = "undefined", next }: PassEnd, causes: readonly Cause[]): void {

@@ -6,6 +6,7 @@ import type { SettingsSchema } from "./context.js";
 import type { Controller } from "./declaration.js";
 import type { Identity } from "./identity.js";
 import type { Reach } from "./reach.js";
+import type { SeenSecrets } from "./secrets.js";
 import type { Surroundings } from "./site.js";
 
 /** What the controllers on one cluster share. */
@@ -27,6 +28,8 @@ export interface Workshop extends ClusterServices {
   readonly reach: Reach;
   readonly queue: WorkQueue<Trigger>;
   readonly events: EventChannel;
+  /** Those that its start hooks and sources have seen. */
+  readonly startSecrets: SeenSecrets;
   /** The values of `ctx.state`, by the function that made each. */
   readonly states: WeakMap<() => unknown, unknown>;
   /** What an Event is about when the pass has no object. */

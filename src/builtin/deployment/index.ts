@@ -57,10 +57,12 @@ async function advance(deployment: Frozen<Deployment>, ctx: Ctx): Promise<void> 
 
   const status = statusOf(deployment, sets, plan, ctx.now());
   ctx.setStatus(status);
+  if (!deletionTimestamp) {
+    if (sets.current) await showRevision({ ...deployment, status }, revisionOf(sets.current), ctx);
+    if (paused || isComplete(deployment, status)) await trimHistory(deployment, sets, ctx);
+  }
+  // Last, since it would also put off the retry of a write that fails.
   if (plan.rolling) ctx.requeueAfter(deadlineOf(deployment, status) - ctx.now());
-  if (deletionTimestamp) return;
-  if (sets.current) await showRevision({ ...deployment, status }, revisionOf(sets.current), ctx);
-  if (paused || isComplete(deployment, status)) await trimHistory(deployment, sets, ctx);
 }
 
 /** Resolves to nothing if the name is taken, in which case another pass follows. */

@@ -62,7 +62,7 @@ export class NodePass {
 
     const plan = this.#plan(node, this.#pods(this.#name));
     this.#memory.unneededSince = plan.unneededSince;
-    ctx.requeueAfter(plan.deadline - ctx.now());
+    this.#wakeAfter(plan.deadline - ctx.now());
     for (const { need, attachment } of plan.pending) this.#explain(need, attachment);
     try {
       await allOf([...plan.attach.map((need) => this.#attach(need)), this.#publishAndDetach(node, plan)]);
@@ -149,7 +149,12 @@ export class NodePass {
     const now = this.ctx.now();
     const failure = attachFailure(need, attachment, now);
     if (failure) for (const pod of need.pods) this.#warn(pod, failure);
-    else this.ctx.requeueAfter(overdueAt(attachment) - now);
+    else this.#wakeAfter(overdueAt(attachment) - now);
+  }
+
+  /** `requeueAfter` would also put off the retry of a write that fails. */
+  #wakeAfter(delay: number): void {
+    this.ctx.queue.add(this.ctx.key, { after: delay });
   }
 
   #warn(pod: Frozen<Pod>, message: string): void {

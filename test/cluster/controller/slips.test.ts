@@ -69,6 +69,21 @@ it("hides a value that the API server quotes with Go's escapes, and no name that
   expect(JSON.stringify([failed, running.log, running.events])).not.toContain("tr0ub");
 });
 
+it("hides in a pass's error what a start hook has read", async () => {
+  const { run, client } = await scenario();
+  await client.create(Secret, { metadata: { name: "pw" }, stringData: { p: password } });
+  let kept = "";
+  const running = await run(
+    controller("keeper")
+      .reads(Secret)
+      .onStart((ctx) => {
+        kept = atob(ctx.list(Secret)[0].data.p);
+      })
+      .sync(() => Promise.reject(new TerminalError(`refused ${kept}`))),
+  );
+  await expect.poll(() => running.events).toMatchObject([{ message: "keeper: refused (hidden)" }]);
+});
+
 it("warns once that a returned requeue is ignored", async () => {
   const { site, run } = await scenario();
   for (const name of ["a", "b"]) await site(name);

@@ -157,6 +157,19 @@ it("is retried if its write fails, even after a TerminalError", async () => {
   expect(running.log).toContainEqual(expect.objectContaining({ level: "warn", error: "give up" }));
 });
 
+it("is retried at once if its write fails, however long a requeue the pass asked for", async () => {
+  const { site, run } = await scenario();
+  const relay = await relayed();
+  relay.intercept(/^PATCH .*\/status/, ({ response }) => response.writeHead(500).end(), { times: 1 });
+  await site("a");
+  const polling = sites.reconcile((_, ctx) => {
+    ctx.setStatus({ count: 1 });
+    ctx.requeueAfter("1h");
+  });
+  const running = await run(polling, { kubeconfig: relay.kubeconfig });
+  await expect.poll(() => running.passes.map(({ end }) => end?.next)).toEqual([5, 3_600_000]);
+});
+
 it("is not sent again when the server drops a field of it", async () => {
   const { site, run, client } = await scenario();
   await site("a");

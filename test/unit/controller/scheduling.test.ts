@@ -79,7 +79,7 @@ describe("a failed pass", () => {
     ["1s", [0, second, 2 * second]],
     ["30s", [0, 30 * second, 60 * second]],
     ["1h", [0, 30 * second, 60 * second]],
-    [Number.POSITIVE_INFINITY, [0, 30 * second, 60 * second]],
+    [Number.POSITIVE_INFINITY, [0, second, 2 * second]],
   ])("waits for its requeueAfter(%s), up to the longest backoff", async (delay, expected) => {
     const { advance, times } = await start(timer, (ctx) => {
       ctx.requeueAfter(delay);
