@@ -8,7 +8,7 @@ import { shards } from "./world.mjs";
 
 /** Every way in which the clusters differ from what the user last wrote, read from the servers themselves. */
 export async function differences({ hub, members }, { books, deployments }) {
-  const found = await bookDifferences(hub, books);
+  const found = await bookDifferences(hub, books, { neighbour: true });
   const compare = (...what) => found.push(...mismatches(...what));
   const firstPages = revisions(books, (name) => [`${name}-0`]);
 
@@ -62,12 +62,16 @@ export async function imbalance({ hub, mortals }) {
 /** A write from a deposed replica could be repaired before the next check, so every change is followed as well. */
 export async function forbidRegressions({ name: cluster, client }, signal) {
   const latest = new Map();
+  const made = new Map();
   while (!signal.aborted) {
     try {
       for await (const { type, object } of client.watch(ConfigMap, { namespace, signal })) {
         const { name, uid } = object.metadata;
         const [before, now] = [latest.get(uid), Number(revisionOf(object))];
         if (now < before) throw new Error(`lost update: in ${cluster}, ${name} went back from ${before} to ${now}`);
+        const parent = object.data?.lastsAsLongAs && `${object.data.lastsAsLongAs}/${name}`;
+        if (parent && (made.get(parent) ?? uid) !== uid) throw new Error(`${name} was deleted and made again`);
+        if (parent) made.set(parent, uid);
         if (type === "DELETED") latest.delete(uid);
         else latest.set(uid, now);
       }

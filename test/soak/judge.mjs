@@ -2,15 +2,20 @@ import { ConfigMap } from "trimtab/kinds";
 import { Book, catalogNamespace, namespace } from "./operator.mjs";
 
 /** Every way in which the operator's work differs from what the user last wrote. */
-export async function bookDifferences(hub, books) {
+export async function bookDifferences(hub, books, { neighbour = false } = {}) {
+  const theirs = (name, ...suffixes) => (neighbour ? suffixes.map((suffix) => `${name}-${suffix}`) : []);
   const byBook = revisions(books, (name) => [name]);
-  const byPage = revisions(books, (name, { pages }) => Array.from({ length: pages }, (_, page) => `${name}-${page}`));
+  const byEntry = revisions(books, (name) => [name, ...theirs(name, "index", "loan")]);
+  const byPage = revisions(books, (name, { pages }) => [
+    ...Array.from({ length: pages }, (_, page) => `${name}-${page}`),
+    ...theirs(name, "index"),
+  ]);
   const reported = ({ metadata, status }) =>
     status?.observedGeneration === metadata.generation ? String(status.revision) : "unobserved";
   return [
     ...mismatches("Book", byBook, await list(hub, Book), reported),
     ...mismatches("page", byPage, await list(hub, ConfigMap), revisionOf),
-    ...mismatches("catalog entry", byBook, await list(hub, ConfigMap, { namespace: catalogNamespace }), revisionOf),
+    ...mismatches("catalog entry", byEntry, await list(hub, ConfigMap, { namespace: catalogNamespace }), revisionOf),
   ];
 }
 

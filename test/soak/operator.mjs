@@ -17,6 +17,7 @@ export const Book = defineKind({
 const books = controller("book")
   .for(Book)
   .owns(ConfigMap)
+  .finalize(() => {})
   .reconcile(async ({ metadata: { name }, spec }, ctx) => {
     const data = { revision: String(spec.revision) };
     for (let page = 0; page < spec.pages; page++) {

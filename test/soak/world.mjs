@@ -19,7 +19,7 @@ export const shards = 6;
 /** Above the default, so that a busy machine deposes nobody. The elder must outlive every partition. */
 export const leaseSeconds = { elder: 65, mortal: 25 };
 
-/** A hub, two members, the fleet and three replicas. Each process reaches each server over a link of its own. */
+/** A hub, two members, the fleet, three replicas and a second operator. Each process reaches each server over a link of its own. */
 export async function startWorld({ logs, fail, signal, defer }) {
   async function linkTo(plane, name) {
     const link = await startLink(plane, join(plane.dir, `${name}-link.kubeconfig`));
@@ -66,6 +66,7 @@ export async function startWorld({ logs, fail, signal, defer }) {
     ]);
   const elder = await startReplica("elder", leaseSeconds.elder);
   const mortals = await Promise.all(["mortal1", "mortal2"].map((name) => startReplica(name, leaseSeconds.mortal)));
+  await startSubject("neighbour", ["run", fileURLToPath(new URL("neighbour.mjs", import.meta.url))]);
   return { hub, members, fleet, elder, mortals };
 }
 

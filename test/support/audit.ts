@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 interface AuditEvent {
   verb: string;
   userAgent: string;
-  objectRef?: { resource: string; subresource?: string; name?: string };
+  objectRef?: { resource: string; subresource?: string; namespace?: string; name?: string };
   responseStatus?: { code: number };
 }
 
@@ -17,7 +17,7 @@ const writeVerbs = ["create", "update", "patch", "delete", "deletecollection"];
  * const audit = followAudit(inject("controlPlane").auditLog, userAgent);
  * await expect.poll(audit.writes).toEqual(["patch configmaps/shop 201", "patch websites/shop/status 200"]);
  */
-export function followAudit(path: string, userAgent: string, { fromStart = false } = {}) {
+export function followAudit(path: string, userAgent: string, { namespaces = false, fromStart = false } = {}) {
   const start = fromStart ? 0 : statSync(path).size;
 
   /** One line for each request, refused ones too, in the order in which they ended. */
@@ -29,7 +29,14 @@ export function followAudit(path: string, userAgent: string, { fromStart = false
       .map((line) => JSON.parse(line) as AuditEvent)
       .filter((event) => event.userAgent === userAgent && event.objectRef)
       .map(({ verb, objectRef, responseStatus }) => {
-        const object = [objectRef?.resource, objectRef?.name, objectRef?.subresource].filter(Boolean).join("/");
+        const object = [
+          namespaces && objectRef?.namespace,
+          objectRef?.resource,
+          objectRef?.name,
+          objectRef?.subresource,
+        ]
+          .filter(Boolean)
+          .join("/");
         return `${verb} ${object} ${responseStatus?.code}`;
       });
   }

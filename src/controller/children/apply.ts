@@ -14,6 +14,7 @@ import {
   controllerOf,
   describeObject,
   extended,
+  type FieldSet,
   InvalidError,
   type JsonObject,
   joinKey,
@@ -34,9 +35,10 @@ import type { Visit } from "../visit.js";
 import { hasNull, toChildBody } from "./body.js";
 import { mayBeConflict, withoutConflicts } from "./conflicts.js";
 import { type Field, rootOf } from "./field.js";
+import { withEmptyLists } from "./field-sets.js";
 import type { Managers } from "./owner.js";
 import type { Parent } from "./parent.js";
-import { type Plan, planFor } from "./plan.js";
+import { type Plan, planFor, type Settled } from "./plan.js";
 import { lacksSchema, servedRootOf } from "./served-schema.js";
 import { appliedEntry, isApplied } from "./unchanged.js";
 
@@ -191,8 +193,8 @@ export class Apply {
     this.#body = extended(this.#body, { metadata: extended(metadata, { ownerReferences: others }) });
   }
 
-  get #previous(): KubeObject | undefined {
-    return this.visit.pass.memory.recall<KubeObject>(`applied ${this.visit.cluster} ${this.id}`);
+  get #previous(): Settled | undefined {
+    return this.visit.pass.memory.recall<Settled>(`applied ${this.visit.cluster} ${this.id}`);
   }
 
   get #write(): `apply in ${string}` {
@@ -205,8 +207,12 @@ export class Apply {
       return this.visit.pass.memory.alreadyTried(this.#write, stored, () => this.#body);
     }
     // A hand edit takes a field from us, and the pass may have dropped that very field.
-    const previous = this.#previous ?? stored;
-    return jsonEqual(appliedEntry(previous, present)?.fieldsV1, appliedEntry(stored, present)?.fieldsV1);
+    const previous = this.#previous;
+    return !previous || jsonEqual(previous.fields, this.#fieldsIn(stored));
+  }
+
+  #fieldsIn(child: KubeObject): FieldSet | undefined {
+    return withEmptyLists(appliedEntry(child, this.#managers.present)?.fieldsV1, this.#body, rootOf(this.kind));
   }
 
   #needsWholeObject(cached: KubeObject): boolean {
@@ -267,7 +273,8 @@ export class Apply {
   }
 
   #remember(child: KubeObject): KubeObject {
-    this.visit.pass.memory.remember(`applied ${this.visit.cluster} ${this.id}`, child);
+    const settled: Settled = { child, fields: this.#fieldsIn(child) };
+    this.visit.pass.memory.remember(`applied ${this.visit.cluster} ${this.id}`, settled);
     return child;
   }
 

@@ -7,6 +7,8 @@ import { isEmpty } from "./field-sets.js";
 interface Source {
   /** The map that holds the default. */
   readonly parent: JsonObject;
+  /** The keys of that map that no one owns, and that are therefore defaults too. */
+  readonly unowned: readonly string[];
   /** What we apply of that map. */
   readonly applied: JsonObject;
   readonly root: JsonObject;
@@ -31,13 +33,18 @@ function pullPolicyOf(image: unknown): string {
 }
 
 const rolling = ({ parent }: Source): boolean => (parent.type || "RollingUpdate") === "RollingUpdate";
+/** The server gives each of two names for one field the value of the other. */
+const aliasOf =
+  (name: string) =>
+  ({ parent, unowned }: Source): unknown =>
+    unowned.includes(name) ? undefined : parent[name] || undefined;
 const podTemplate = /\.template\.spec$/;
 
 const table: readonly DerivedDefault[] = [
   { within: /\.(initC|c)ontainers$/, key: "imagePullPolicy", derive: ({ parent }) => pullPolicyOf(parent.image) },
   { within: /\.volumes\.image$/, key: "pullPolicy", derive: ({ parent }) => pullPolicyOf(parent.reference) },
-  { within: podTemplate, key: "serviceAccount", derive: ({ parent }) => parent.serviceAccountName || undefined },
-  { within: podTemplate, key: "serviceAccountName", derive: ({ parent }) => parent.serviceAccount || undefined },
+  { within: podTemplate, key: "serviceAccount", derive: aliasOf("serviceAccountName") },
+  { within: podTemplate, key: "serviceAccountName", derive: aliasOf("serviceAccount") },
   {
     within: /^Deployment\.spec\.strategy$/,
     key: "rollingUpdate",
@@ -52,6 +59,12 @@ const table: readonly DerivedDefault[] = [
     within: /^StatefulSet\.spec\.updateStrategy$/,
     key: "rollingUpdate",
     derive: ({ applied }) => (applied.type ? undefined : { partition: 0 }),
+  },
+  {
+    // Only together with a missing type does the server fill in `rollingUpdate`.
+    within: /^StatefulSet\.spec\.updateStrategy$/,
+    key: "type",
+    derive: ({ parent }) => (parent.rollingUpdate ? "RollingUpdate" : undefined),
   },
   {
     within: /^Service\.spec\.ports$/,
@@ -70,6 +83,22 @@ const table: readonly DerivedDefault[] = [
   },
 ];
 
+/** By the end of their path. A creator owns these without having set them. */
+const constants: readonly (readonly [string, readonly unknown[]])[] = [
+  ["rollingUpdate.maxSurge", [0, "25%"]],
+  ["rollingUpdate.maxUnavailable", [1, "25%"]],
+  ["Probe.timeoutSeconds", [1]],
+  ["Probe.periodSeconds", [10]],
+  ["Probe.successThreshold", [1]],
+  ["Probe.failureThreshold", [3]],
+  ["httpGet.path", ["/"]],
+  ["httpGet.scheme", ["HTTP"]],
+];
+
+export function isConstantDefault(path: string, value: unknown): boolean {
+  return constants.some(([end, values]) => path.endsWith(end) && values.includes(value));
+}
+
 /** One map of a child, before and after a merge. */
 interface Versions {
   readonly live: JsonObject;
@@ -85,14 +114,13 @@ export function staleDefaults(path: string, { live, merged, desired, root, owner
     .filter(({ within }) => within.test(path))
     .flatMap((rule) => (rule.key ? [rule.key] : Object.keys(merged)).map((key) => ({ rule, key })))
     .filter(({ key }) => merged[key] !== undefined && desired[key] === undefined && ownerOf(key) !== "applier");
-  // What no one owns is the server's, and so is no source for another default.
   const unowned = candidates.filter(({ rule, key }) => rule.key && !ownerOf(key)).map(({ key }) => key);
-  const parent = Object.fromEntries(Object.entries(merged).filter(([key]) => !unowned.includes(key)));
   return candidates
     .filter(({ rule, key }) => {
-      const wasDerived =
-        unowned.includes(key) || agrees(merged[key], rule.derive({ parent: live, applied: {}, root, key }));
-      return wasDerived && !agrees(merged[key], rule.derive({ parent, applied: desired, root, key }));
+      const follows = (source: Pick<Source, "parent" | "applied" | "unowned">): boolean =>
+        agrees(merged[key], rule.derive({ ...source, root, key }));
+      const wasDerived = unowned.includes(key) || follows({ parent: live, applied: {}, unowned: [] });
+      return wasDerived && !follows({ parent: merged, applied: desired, unowned });
     })
     .map(({ key }) => key);
 }

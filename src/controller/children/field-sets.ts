@@ -58,3 +58,23 @@ export function withoutPath(fields: FieldSet | undefined, [name, ...rest]: reado
   const kept = left ? { ...others, [`f:${name}`]: left } : others;
   return isEmpty(kept) ? undefined : kept;
 }
+
+/** A manager's fields, and the empty lists in what it applied, of which the server records no owner. */
+export function withEmptyLists(fields: FieldSet | undefined, value: unknown, field: Field): FieldSet | undefined {
+  if (field.omitsEmptyLists || typeof value !== "object" || value === null) return fields;
+  // What is owned whole has no parts to add to.
+  if (fields && isEmpty(fields)) return fields;
+  if (Array.isArray(value) && value.length === 0) return fields ?? {};
+  const parts: [member: string, value: unknown, field: Field][] = Array.isArray(value)
+    ? membersOf(fields ?? {}).map((member) => [
+        member,
+        value.find((item) => identifiesDesired(member, item, field)),
+        field,
+      ])
+    : Object.entries(value).map(([name, part]) => [`f:${name}`, part, field.child(name)]);
+  const added = parts.flatMap(([member, part, place]) => {
+    const inner = withEmptyLists(fields?.[member], part, place);
+    return inner && inner !== fields?.[member] ? [[member, inner] as const] : [];
+  });
+  return added.length > 0 ? { ...fields, ...Object.fromEntries(added) } : fields;
+}

@@ -6,7 +6,7 @@
 // It needs no schema: managedFields shows which lists are merged by item, and by which keys.
 
 import { type FieldSet, getField, isJsonObject, type JsonObject, jsonEqual, setField } from "../../api/index.js";
-import { staleDefaults } from "./derived-defaults.js";
+import { isConstantDefault, staleDefaults } from "./derived-defaults.js";
 import type { Field } from "./field.js";
 import { identifies, identifiesDesired, identityOf, isEmpty, membersOf } from "./field-sets.js";
 
@@ -59,7 +59,7 @@ export class Merge {
   }
 
   #merge(live: unknown, desired: unknown, previous: unknown, place: Place): unknown {
-    if (desired === undefined) return this.#withoutOurs(live, place);
+    if (desired === undefined) return this.#withoutOurs(live, previous, place);
     if (live === undefined) return desired;
     let merged = desired;
     if (isJsonObject(desired) && isJsonObject(live) && !isAtomicMap(place)) {
@@ -120,15 +120,19 @@ export class Merge {
     if (vanished.length > 0) this.mayDiffer = true;
 
     const merged: unknown[] = [];
-    for (const item of stored) {
+    for (const [position, item] of stored.entries()) {
       const here = itemOf(place, item.member);
+      // A value in a set is all key, so only its position tells. Finalizers come and go, and are never edited.
+      const mayReplace = stored.length === earlier.length && !place.path.endsWith(".finalizers");
+      const isEditOf = (lost: Item): boolean =>
+        lost.member.startsWith("v:") ? mayReplace && lost === earlier[position] : differsInKeyAlone(lost, item.value);
       const isNew = (): boolean => !earlier.some(({ member }) => member === item.member);
       if (desired.some((wanted) => isAt(item, wanted))) {
         merged.push(...ours.splice(0, 1));
-      } else if (!here.owners.appliers && vanished.some((lost) => differsInKeyAlone(lost, item.value)) && isNew()) {
+      } else if (!here.owners.appliers && vanished.some(isEditOf) && isNew()) {
         this.differsFromApply = true;
       } else {
-        const kept = this.#withoutOurs(item.value, here, true);
+        const kept = this.#withoutOurs(item.value, undefined, here, true);
         if (kept === undefined) continue;
         merged.push(kept);
         this.#noteForeign(merged, kept);
@@ -139,10 +143,12 @@ export class Merge {
   }
 
   /** What is left of a value that we do not apply. */
-  #withoutOurs(live: unknown, place: Place, isItem = false): unknown {
+  #withoutOurs(live: unknown, previous: unknown, place: Place, isItem = false): unknown {
     const { ours, appliers, updaters } = place.owners;
     if (!ours || live === undefined) return live;
     this.mayDiffer = true;
+    // The server does not know that an empty list is ours.
+    if (jsonEqual(live, []) && !appliers) this.differsFromApply = true;
     if (!appliers && !updaters) return undefined;
     const isWhole = [ours, appliers, updaters].every((fields) => membersOf(fields ?? {}).length === 0);
     if (isWhole || isItem || typeof live !== "object" || live === null) {
@@ -150,11 +156,11 @@ export class Merge {
       return appliers ? live : undefined;
     }
     const rest = Array.isArray(live)
-      ? this.#mergeItems(live, [], undefined, place)
-      : this.#mergeMap(live as JsonObject, {}, undefined, place);
+      ? this.#mergeItems(live, [], previous, place)
+      : this.#mergeMap(live as JsonObject, {}, previous, place);
     // The creator owns the container too, and any defaults in it.
     const isDefault = ([key, value]: [string, unknown]): boolean =>
-      jsonEqual(value, place.field.child(key).defaultValue);
+      jsonEqual(value, place.field.child(key).defaultValue) || isConstantDefault(`${place.path}.${key}`, value);
     if (appliers || !Object.entries(rest).every(isDefault)) return rest;
     this.differsFromApply = true;
     return undefined;
@@ -194,6 +200,5 @@ function isAtomicMap(place: Place): boolean {
 
 /** Whether a value is this item of ours, after someone has edited its key. */
 function differsInKeyAlone({ member, value }: Item, other: unknown): boolean {
-  if (!member.startsWith("k:") || !isJsonObject(other)) return false;
-  return jsonEqual({ ...other, ...(identityOf(member) as JsonObject) }, value);
+  return isJsonObject(other) && jsonEqual({ ...other, ...(identityOf(member) as JsonObject) }, value);
 }

@@ -20,8 +20,13 @@ export interface Desired {
   readonly kind: Kind;
   readonly body: Body;
   readonly managers: Managers;
-  /** The child as it was when it last matched an apply in this process. */
-  readonly previous: KubeObject | undefined;
+  readonly previous: Settled | undefined;
+}
+
+/** A child as it was when it last matched an apply in this process, and the fields of that apply. */
+export interface Settled {
+  readonly child: KubeObject;
+  readonly fields: FieldSet | undefined;
 }
 
 /** What must be done to a stored child before an apply, so that the apply leaves what a first one would have made. */
@@ -44,7 +49,7 @@ export function planFor(desired: Desired, live: KubeObject, field: Field): Plan 
     entry === creator && isApply(entry) ? withFields(entry, without(entry.fieldsV1 ?? {}, body, field)) : [entry],
   );
   const handedOver = fieldToLeave(kind, body);
-  const heldIn = (entries: readonly (ManagedFieldsEntry | undefined)[]): FieldSet | undefined =>
+  const heldIn = (entries: readonly ManagedFieldsEntry[]): FieldSet | undefined =>
     handedOver ? withoutPath(fieldsOf(entries), handedOver) : fieldsOf(entries);
   // The server takes an empty list for no change, so a creator that is left with nothing gives us its entry.
   const appliers = others.length === 0 && ours.length === 0 && creator ? [creator] : ours.filter(isApply);
@@ -53,14 +58,14 @@ export function planFor(desired: Desired, live: KubeObject, field: Field): Plan 
   const isKept = (entry: ManagedFieldsEntry): boolean => entries.some((other) => jsonEqual(entry, other));
 
   const base = { ...live, metadata: { ...live.metadata, managedFields: entries } };
-  const previous = desired.previous?.metadata.uid === live.metadata.uid ? desired.previous : undefined;
+  const previous = desired.previous?.child.metadata.uid === live.metadata.uid ? desired.previous : undefined;
   const merge = new Merge({
     live: base,
     desired: body,
-    previous: previous as JsonObject | undefined,
+    previous: previous?.child as JsonObject | undefined,
     field,
     owners: {
-      ours: heldIn([...ours, previous && appliedEntry(previous, managers.present)]),
+      ours: heldIn([...ours, { fieldsV1: previous?.fields }]),
       appliers: fieldsOf(others.filter(isApply)),
       updaters: fieldsOf(others.filter((entry) => !isApply(entry))),
     },
@@ -72,8 +77,8 @@ export function planFor(desired: Desired, live: KubeObject, field: Field): Plan 
 
 const isApply = ({ operation }: ManagedFieldsEntry): boolean => operation === "Apply";
 
-const fieldsOf = (entries: readonly (ManagedFieldsEntry | undefined)[]): FieldSet | undefined =>
-  union(entries.map((entry) => entry?.fieldsV1));
+const fieldsOf = (entries: readonly ManagedFieldsEntry[]): FieldSet | undefined =>
+  union(entries.map((entry) => entry.fieldsV1));
 
 const withFields = (entry: ManagedFieldsEntry, fieldsV1: FieldSet | undefined): ManagedFieldsEntry[] =>
   fieldsV1 ? [{ ...entry, fieldsV1 }] : [];

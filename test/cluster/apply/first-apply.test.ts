@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, it } from "vitest";
 import { ApiError, InvalidError } from "../../../src/index.js";
-import { cluster } from "../controller/support.js";
+import { cluster, controlledBy } from "../controller/support.js";
 import { express } from "../skip/generators.js";
 import { cases, Widget } from "./objects.js";
-import { applier, controlledBy } from "./support.js";
+import { applier } from "./support.js";
 
 // For a longer hunt: SEED=2 RUNS=100 npx vitest run test/cluster/apply/first-apply --testTimeout 600000
 const seed = Number(process.env.SEED ?? 1);
@@ -49,7 +49,7 @@ describe.each(cases)("$title", ({ kind, build }) => {
   it.each(["applied", "created by a Go operator", "applied by a Go operator", "edited by hand"])(
     "after A was %s, B gives what it gives alone",
     async (history) => {
-      const { apply, client, site, restart, writes } = await applier(kind);
+      const { apply, client, site } = await applier(kind);
       const alone = (object) =>
         client.create(kind, { ...object, metadata: { ...object.metadata, name: "alone" } }, { dryRun: true });
       let compared = 0;
@@ -70,7 +70,7 @@ describe.each(cases)("$title", ({ kind, build }) => {
         const before = await apply(name, a);
         const edit = history === "edited by hand" ? handEdit(a, choice) : undefined;
         const wake = edit && (() => client.patch(kind, name, edit, { fieldManager: "kubectl-edit" }).catch(refused));
-        const story = JSON.stringify({ a, edit, b });
+        const story = JSON.stringify({ edit, a, b });
         const after = await apply(name, b, { wake }).catch((error) => {
           expect(error, story).toBeInstanceOf(InvalidError);
           expect(error.message, story).toMatch(/immutable/);
@@ -86,7 +86,6 @@ describe.each(cases)("$title", ({ kind, build }) => {
         if (kind.kind === "Service") await client.delete(kind, name);
       }
       expect(compared).toBeGreaterThan(numRuns / 2);
-      void [restart, writes];
     },
   );
 });

@@ -24,6 +24,7 @@ export async function applier(kind: Kind) {
   return {
     ...scene,
     writes: () => running.writes(),
+    requests: () => running.requests(),
     /** @param wake Brings on the pass, in place of an edit of the owner. */
     async apply(
       name: string,
@@ -48,7 +49,3 @@ export async function applier(kind: Kind) {
     },
   };
 }
-
-export const controlledBy = ({ apiVersion, kind, metadata: { name, uid } }) => [
-  { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true },
-];

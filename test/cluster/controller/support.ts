@@ -159,3 +159,7 @@ export const namesOf = (objects: readonly { metadata: { name: string } }[]) =>
   objects.map(({ metadata }) => metadata.name);
 
 export const ready = { type: "Ready", status: "True", reason: "Done" } as const;
+
+export const controlledBy = ({ apiVersion, kind, metadata: { name, uid } }: KubeObject) => [
+  { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true },
+];
