@@ -30,6 +30,8 @@ export interface Actor {
   readonly lifetime: { readonly signal: AbortSignal };
   readonly secrets: SeenSecrets;
   readonly object?: KubeObject;
+  /** The messages of the Warnings that it has recorded about its object. */
+  readonly warnings?: string[];
   /** Default: the cluster that the controller runs on. */
   at(cluster?: string): Access;
   track?(read: Omit<Read, "key">): void;
@@ -102,7 +104,16 @@ export class BaseContext {
 
   get recorder(): Recorder {
     const { events, eventSubject } = this.#workshop;
-    return events.recorderFor(this.#actor.object ?? eventSubject, this.#actor.secrets);
+    const { object, secrets, warnings } = this.#actor;
+    const { normal, warning } = events.recorderFor(object ?? eventSubject, secrets);
+    return {
+      normal,
+      warning(reason, message, about) {
+        if (typeof message === "string" && (!about || about.metadata?.uid === object?.metadata.uid))
+          warnings?.push(message);
+        warning(reason, message, about);
+      },
+    };
   }
 
   get queue(): { add(key: string, options?: { after?: Duration }): void } {

@@ -4,7 +4,7 @@
 // lasted. And a status write wakes every other controller of the object, whose own failure could answer with another
 // write; so each controller has a condition of its own, and rewrites it at a limited rate.
 
-import { type ConditionUpdate, type KubeObject, messageOf } from "../api/index.js";
+import { ApiError, type ConditionUpdate, type KubeObject, messageOf } from "../api/index.js";
 import type { Tenure } from "../runtime/index.js";
 import type { Failure } from "./failure.js";
 import { FailureStreak } from "./failure-streak.js";
@@ -40,9 +40,12 @@ export function stageFailure(pass: Pass, status: StagedStatus, object: KubeObjec
   return true;
 }
 
-export function recordFailure({ workshop, object, key, secrets }: Pass, { error }: Failure): void {
+/** Records the Event, unless a Warning of the pass's own has quoted the error. */
+export function recordFailure({ workshop, object, key, secrets, warnings }: Pass, { error }: Failure): void {
   const { controller, events, eventSubject } = workshop;
   if (controller.primary && !object) return;
+  const gist = secrets.hide((error instanceof ApiError && error.status.message) || messageOf(error));
+  if (warnings.some((warning) => secrets.hide(warning).endsWith(gist))) return;
   const message = object ? messageOf(error) : `${key}: ${messageOf(error)}`;
   events.recorderFor(object ?? eventSubject, secrets).warning(failureReason, message);
 }

@@ -41,6 +41,7 @@ export class Pass implements Visitor {
   readonly namespace: string | undefined;
   /** The object that the key names, once the pass has found it. */
   object: KubeObject | undefined;
+  readonly warnings: string[] = [];
   /** The shortest delay that was asked for. */
   requeueDelay: number | undefined;
   readonly lifetime: Lifetime;

@@ -172,6 +172,20 @@ describe("a failure", () => {
     expect(running.events).toMatchObject([{ reason: "ReconcileFailed" }]);
   });
 
+  it("that the pass's own Warning quotes gets no second Event, and any other does", async () => {
+    const { site, run } = await scenario();
+    for (const name of ["quoted", "unrelated"]) await site(name, { text: name });
+    const running = await run(
+      sites.reconcile(({ spec }, ctx) => {
+        ctx.recorder.warning("Own", spec.text === "quoted" ? "cannot grow: no quota" : "old image");
+        throw new TerminalError("no quota");
+      }),
+    );
+    await running.quiet();
+    const said = running.events.map(({ object, reason }) => `${object.name} ${reason}`);
+    expect(said.sort()).toEqual(["quoted Own", "unrelated Own", "unrelated ReconcileFailed"]);
+  });
+
   it("that a quick retry mends leaves no trace", async () => {
     const { site, run } = await scenario();
     await site("a");
