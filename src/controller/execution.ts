@@ -9,11 +9,12 @@ import {
 import type { View } from "../cache/index.js";
 import { abortable, type Cause } from "../runtime/index.js";
 import { Children } from "./children/children.js";
-import { collectAbandoned, Parent } from "./children/parent.js";
+import { Parent } from "./children/parent.js";
 import type { Controller, Finalizer } from "./declaration.js";
 import { attempt, type Failure } from "./failure.js";
 import { failureTypeOf, stageFailure } from "./failure-report.js";
 import type { Identity } from "./identity.js";
+import { findUnfinalized } from "./missed-finalizers.js";
 import { Operations } from "./operations.js";
 import type { Pass } from "./pass.js";
 import { PassContext } from "./pass-context.js";
@@ -81,22 +82,16 @@ export class Execution {
     await pass.resolveDoubts();
     const view = pass.workshop.reach.origin.primary;
     if (!view) return this.#call((ctx) => this.#controller.handle(undefined, ctx));
+    const unfinalized = pass.memory.unfinalized && (await findUnfinalized(pass.origin));
+    if (unfinalized) return this.#finalizeRemoved(view, unfinalized);
     const object = await this.#findObject(view);
     if (!object) {
-      await collectAbandoned(pass, view.kind);
       this.forgotten = true;
       const { onAbsent } = this.#controller;
       return onAbsent && this.#call(onAbsent);
     }
-    if (object.metadata.deletionTimestamp) pass.memory.heldFor = undefined;
-    pass.object = object;
-    pass.secrets.note(view.kind, object);
-    const subject = new Subject(pass.origin, view, object);
+    const { subject, parent } = this.#begin(view, object);
     this.#subject = subject;
-    const parent = new Parent(pass, subject, this.#causes);
-    this.#parent = parent;
-    const observes = view.kind.definition && this.#controller.observesGeneration;
-    this.#status = new StagedStatus(view.kind, observes ? object.metadata.generation : undefined);
     if (object.metadata.deletionTimestamp) return this.#terminate(view, subject, parent, object);
     this.#validate(view, object);
     const current = await this.#addFinalizers(subject, object);
@@ -104,6 +99,27 @@ export class Execution {
     await this.#finalize(subject, current, ({ when }) => when !== undefined && !when(current));
     await this.#call((ctx) => this.#controller.handle(current, ctx));
     await parent.releaseUnused((name) => this.#finished.push(name));
+  }
+
+  #begin(view: View, object: KubeObject): { subject: Subject; parent: Parent } {
+    const pass = this.#pass;
+    pass.object = object;
+    pass.secrets.note(view.kind, object);
+    const subject = new Subject(pass.origin, view, object);
+    this.#parent = new Parent(pass, subject, this.#causes);
+    const observes = view.kind.definition && this.#controller.observesGeneration;
+    this.#status = new StagedStatus(view.kind, observes ? object.metadata.generation : undefined);
+    return { subject, parent: this.#parent };
+  }
+
+  /** Nothing is written to the object, which has gone. The next pass deals with its absence, or with a namesake. */
+  async #finalizeRemoved(view: View, object: KubeObject): Promise<void> {
+    const { subject, parent } = this.#begin(view, object);
+    this.#stray = true;
+    await this.#terminate(view, subject, parent, object);
+    if (this.#pass.requeueDelay !== undefined) return;
+    this.#pass.memory.unfinalized = undefined;
+    this.#pass.requeueAfter(0);
   }
 
   async #findObject(view: View): Promise<KubeObject | undefined> {

@@ -19,14 +19,17 @@ export class KeyMemory {
   /** The key's running pass, which may take a wake-up until it knows whether that is its own echo. */
   pass: { holds(change: StoreChange, wake: () => void): boolean } | undefined;
   doubts: Map<string, Doubt> | undefined;
-  /** The clusters for whose children we have put a finalizer on the object, until it is seen to hold. */
-  heldFor: Set<string> | undefined;
+  /** When this process last added finalizers to the key's object, by the monotonic clock. */
+  addedFinalizers: { readonly uid: string; readonly at: number } | undefined;
+  /** An object that the server removed in spite of them. */
+  unfinalized: KubeObject | undefined;
   failures: FailureStreak | undefined;
   #notes: Map<string, { readonly value: unknown; inUse: boolean }> | undefined;
   #reads: Read[] = [];
 
   get empty(): boolean {
-    return this.#reads.length === 0 && !this.#notes?.size && !this.doubts?.size && !this.heldFor && !this.failures;
+    const kept = this.failures ?? this.addedFinalizers ?? this.unfinalized;
+    return this.#reads.length === 0 && !this.#notes?.size && !this.doubts?.size && !kept;
   }
 
   track(read: Read): void {

@@ -70,6 +70,7 @@ export class Subject {
       const missing = names.filter((name) => !finalizers.includes(name));
       const managedFields = tracks && !tracksOrphaning(object) ? entriesThatTrackOrphaning(object) : undefined;
       if (deletionTimestamp || (missing.length === 0 && !managedFields)) return undefined;
+      memory.addedFinalizers = { uid: object.metadata.uid, at: this.visit.caller.session.clock.monotonic() };
       const kept = finalizers.filter((name) => !missing.includes(identity.presentName(name)));
       return { metadata: { finalizers: [...kept, ...missing], managedFields } };
     });

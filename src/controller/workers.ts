@@ -18,6 +18,7 @@ import type { Failure } from "./failure.js";
 import { failureTypeOf, recordFailure, writeFailure } from "./failure-report.js";
 import { FailureStreak, rewriteEvery } from "./failure-streak.js";
 import { KeyMemory } from "./memory.js";
+import { noteMissedFinalizers } from "./missed-finalizers.js";
 import { observePass } from "./observers.js";
 import { authorOf, Pass, PassTimeoutError } from "./pass.js";
 import { hintFor } from "./slips.js";
@@ -65,10 +66,12 @@ export class Workers {
 
   /** Queues a key for a change, unless that is the echo of the key's own write. */
   wake(key: string, change: StoreChange, initial: boolean): void {
-    const { queue } = this.#workshop;
+    const { queue, identity, caller } = this.#workshop;
     if (change.author !== undefined && change.author === authorOf(this.#workshop, key)) return;
     const add = (): void => (initial ? queue.add(key, "initial", "backlog") : queue.add(key, change));
-    if (!this.#memories.get(key)?.pass?.holds(change, add)) add();
+    const memory = this.#memories.get(key);
+    if (memory?.addedFinalizers) noteMissedFinalizers(memory, identity, change, caller.session.clock.monotonic());
+    if (!memory?.pass?.holds(change, add)) add();
   }
 
   /** Runs the keys whose writes to a kind were not stored as they were sent. Its CRD may have lacked a field. */
@@ -139,7 +142,7 @@ export class Workers {
   }
 
   #namesNothing(key: string): boolean {
-    if (this.#workshop.controller.onAbsent || this.#memories.get(key)?.heldFor) return false;
+    if (this.#workshop.controller.onAbsent || this.#memories.get(key)?.unfinalized) return false;
     const { primary, strays } = this.#workshop.reach.origin;
     const { namespace, name } = splitKey(key);
     return primary !== undefined && !primary.get(namespace, name) && !strays?.get(namespace, name);
@@ -178,7 +181,7 @@ export class Workers {
       memory.failures = undefined;
       memory.sweep();
     }
-    if (!failure && execution.forgotten && pass.requeueDelay === undefined) this.#forget(key);
+    if (!failure && execution.forgotten && pass.requeueDelay === undefined && !memory.unfinalized) this.#forget(key);
     else if (memory.empty) this.#memories.delete(key);
     observer?.ended?.(end);
     if (failure) this.#logFailure(pass, end, causes());

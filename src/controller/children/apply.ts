@@ -48,8 +48,8 @@ const attempts = 6;
 const onlyIfAbsent = { resourceVersion: "1" };
 
 export class Apply {
-  /** Tells the child from others in its cluster. */
-  readonly id: string;
+  /** Names what the key's memory holds of this child. */
+  readonly #note: string;
   readonly #name: string;
   readonly #namespace: string | undefined;
   readonly #view: View;
@@ -70,7 +70,7 @@ export class Apply {
     const body = this.#bodyWith(rootOf(kind));
     const { name = "", namespace } = body.metadata;
     [this.#body, this.#name, this.#namespace] = [body, name, namespace];
-    this.id = `${kindId(kind)}/${joinKey(namespace, name)}`;
+    this.#note = `applied ${visit.cluster} ${kindId(kind)}/${joinKey(namespace, name)}`;
     this.#managers = visit.owner.managersOf(body);
     const source = owning.find(
       ({ view: { scope } }) => scope.covers(namespace, name) && scope.selects(body as Body & KubeObject),
@@ -82,8 +82,7 @@ export class Apply {
     this.#view = source.view;
   }
 
-  /** @param isRepeat Whether this pass has applied the child before. */
-  async run({ adopt, isRepeat }: { adopt: boolean; isRepeat: boolean }): Promise<KubeObject> {
+  async run(adopt: boolean): Promise<KubeObject> {
     const { visit, kind } = this;
     await this.#prepare();
     let isRefused = false;
@@ -92,7 +91,7 @@ export class Apply {
       if (stored) {
         this.#assertAvailable(stored, adopt);
         if (this.#isSettled(stored)) return this.#skip(stored);
-        if (!isRepeat) await this.#assertWasSeen(stored);
+        await this.#assertWasSeen(stored);
         if (!this.#isWhole && this.#needsWholeObject(stored)) {
           await this.#read();
           continue;
@@ -194,7 +193,7 @@ export class Apply {
   }
 
   get #previous(): Settled | undefined {
-    return this.visit.pass.memory.recall<Settled>(`applied ${this.visit.cluster} ${this.id}`);
+    return this.visit.pass.memory.recall<Settled>(this.#note);
   }
 
   get #write(): `apply in ${string}` {
@@ -274,7 +273,8 @@ export class Apply {
 
   #remember(child: KubeObject): KubeObject {
     const settled: Settled = { child, fields: this.#fieldsIn(child) };
-    this.visit.pass.memory.remember(`applied ${this.visit.cluster} ${this.id}`, settled);
+    this.visit.pass.memory.remember(this.#note, settled);
+    this.visit.absences.saw(this.kind, child);
     return child;
   }
 

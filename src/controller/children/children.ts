@@ -1,4 +1,4 @@
-import { assertKind, type Kind, type KubeObject, keyOf, kindId } from "../../api/index.js";
+import { assertKind, type DraftMeta, joinKey, type Kind, type KubeObject } from "../../api/index.js";
 import type { ChildOptions } from "../context.js";
 import type { Visit } from "../visit.js";
 import { Apply } from "./apply.js";
@@ -7,7 +7,8 @@ import { prune } from "./prune.js";
 
 /** `ctx.apply` and `ctx.prune`, in one cluster. */
 export class Children {
-  readonly #applied = new Set<string>();
+  /** Those that this pass has applied or tried to, in any version of their kind. */
+  readonly #wanted = new Set<string>();
 
   constructor(
     private readonly visit: Visit,
@@ -16,15 +17,19 @@ export class Children {
 
   apply(kind: Kind, object: unknown, { adopt = false }: ChildOptions = {}): Promise<KubeObject> {
     assertKind(kind, "ctx.apply", "ctx.apply(Kind, object)");
-    const apply = new Apply(this.visit, this.parent, kind, object);
-    const isRepeat = this.#applied.has(apply.id);
-    this.#applied.add(apply.id);
-    return apply.run({ adopt, isRepeat });
+    this.visit.sources.owning(kind);
+    // First, so that a child whose apply is refused is not pruned for it.
+    this.#wanted.add(this.#idOf(kind, (object as { metadata?: DraftMeta } | undefined)?.metadata ?? {}));
+    return new Apply(this.visit, this.parent, kind, object).run(adopt);
   }
 
   prune(kind: Kind): Promise<void> {
     assertKind(kind, "ctx.prune");
     this.visit.sources.owning(kind);
-    return prune(this.visit, kind, (child) => this.#applied.has(`${kindId(kind)}/${keyOf(child)}`));
+    return prune(this.visit, kind, ({ metadata }) => this.#wanted.has(this.#idOf(kind, metadata)));
+  }
+
+  #idOf(kind: Kind, { name = "", namespace }: DraftMeta): string {
+    return `${kind.kind}.${kind.group}/${joinKey(this.visit.reader.namespaceFor(kind, namespace), name)}`;
   }
 }

@@ -3,7 +3,7 @@
 // The garbage collector does not know of marked children, so a finalizer holds their owner while there are any.
 // There is one for each cluster. It is added before the first child, and removed after the last.
 
-import { type Kind, type KubeObject, splitKey, TrimtabError } from "../../api/index.js";
+import { type KubeObject, TrimtabError } from "../../api/index.js";
 import { byNamespace } from "../../cache/index.js";
 import type { Cause } from "../../runtime/index.js";
 import type { Pass } from "../pass.js";
@@ -51,7 +51,6 @@ export class Parent {
   async hold(cluster: string): Promise<void> {
     const { pass, subject } = this;
     const finalizer = this.#finalizerFor(cluster);
-    const isNew = !subject.has(finalizer);
     if (!this.#wanted.has(finalizer)) {
       this.#wanted.add(finalizer);
       this.#adding = Promise.resolve(this.#adding).then(() => subject.addFinalizers([...this.#wanted]));
@@ -61,7 +60,6 @@ export class Parent {
       const where = cluster === pass.origin.cluster ? "outside its namespace" : `in ${cluster}`;
       throw new TrimtabError(`the owner is being deleted, so a child ${where} would be left behind`);
     }
-    if (isNew) pass.memory.heldFor = new Set(pass.memory.heldFor).add(cluster);
   }
 
   /** For a live owner, after its pass. Gives `release` each finalizer that has no child left. */
@@ -76,7 +74,6 @@ export class Parent {
         if (cluster === pass.workshop.cluster || pass.lifetime.aborted) throw error;
         continue;
       }
-      pass.memory.heldFor?.delete(cluster);
       release(finalizer);
     }
   }
@@ -132,20 +129,4 @@ export class Parent {
     const { identity, reach } = this.pass.workshop;
     return identity.childrenFinalizer(cluster === reach.origin.site.cluster ? undefined : cluster);
   }
-}
-
-/**
- * Deletes the marked children of an owner that went without ever terminating. The API server looks for finalizers
- * only at the start of a delete, so it removes an object that gains its first one meanwhile.
- */
-export async function collectAbandoned(pass: Pass, kind: Kind): Promise<void> {
-  const { memory, workshop } = pass;
-  if (!memory.heldFor) return;
-  const { namespace, name } = splitKey(pass.key);
-  // An owner that has only left the scope is missing from the cache too.
-  const exists = await pass.origin.refresh(kind, namespace, name, undefined);
-  const clusters = exists ? [] : workshop.reach.clusters.filter((cluster) => memory.heldFor?.has(cluster));
-  const gone = await allOrFirstError(clusters.map(async (cluster) => deleteMarked(pass.at(cluster))));
-  if (gone.every(Boolean)) memory.heldFor = undefined;
-  else pass.requeueAfter(recheck);
 }

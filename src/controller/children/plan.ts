@@ -86,7 +86,7 @@ const withFields = (entry: ManagedFieldsEntry, fieldsV1: FieldSet | undefined): 
 /** The manager that gave the child its owner, or else the one that has been there longest. */
 function creatorOf(child: KubeObject, entries: readonly ManagedFieldsEntry[]): ManagedFieldsEntry | undefined {
   const byAge = entries
-    .filter(({ subresource }) => !subresource)
+    .filter(({ subresource, time }) => !subresource && time)
     .toSorted((left, right) => (left.time ?? "").localeCompare(right.time ?? ""));
   const creator = byAge.find((entry) => holdsReference(entry, child)) ?? byAge[0];
   // Another controller of the same owner goes on applying, and would take its fields back.

@@ -41,6 +41,7 @@ const incidental = [
   /^\w+ (apiVersion|kind|metadata\.(uid|managedFields|creationTimestamp))$/,
   /[. ](resourceVersion|generation|\w*[oO]bservedGeneration)$/,
   /\.annotations\.deployment\.kubernetes\.io\/revision(-history)?$/,
+  /\.(annotations\.proof\.trimtab\.dev\/\w+|labels\.trimtab\.dev\/owner)$/,
   /^Deployment status\.conditions\[Progressing\]\.message$/,
   /^Pod (spec\.nodeName|status\.(hostIP|podIP)s?)$/,
   /^Service spec\.(clusterIPs?|ports\[.*\]\.nodePort)$/,

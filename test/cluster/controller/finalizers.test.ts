@@ -124,6 +124,26 @@ it("lets an object go that has lost the label which selects it, also across a re
   expect(calls).toEqual(["finalize now", "finalize later"]);
 });
 
+it("runs for an object that the server deletes in spite of it, just as it is added", async () => {
+  const { site, run, client } = await scenario();
+  const [made, deletes] = [new Set(), []];
+  const when = ({ metadata }) => {
+    // The server loses about one in three of these races.
+    deletes.push(client.delete(Site, metadata.name, { ignoreNotFound: true }));
+    return true;
+  };
+  const running = await run(
+    sites
+      .finalize(({ metadata }) => made.delete(metadata.name), { when })
+      .reconcile(({ metadata }) => made.add(metadata.name)),
+  );
+  for (let race = 0; race < 30; race++) await site(`s${race}`);
+  await expect.poll(async () => (await client.list(Site)).items).toEqual([]);
+  await running.quiet();
+  await Promise.all(deletes);
+  await expect.poll(() => [...made]).toEqual([]);
+});
+
 it("does not reconcile an object that went while its finalizer was on the way", async () => {
   const { site, run, client } = await scenario();
   const relay = await relayed();

@@ -75,6 +75,21 @@ describe("prune", () => {
     expect(await running.writes()).toEqual([]);
   });
 
+  it("spares a child whose apply was refused before it was sent", async () => {
+    const { site, run } = await scenario();
+    await site("a", { text: "ours" });
+    const running = await run(
+      sites.owns(ConfigMap, { labelSelector: "by=ours" }).reconcile(async ({ spec }, ctx) => {
+        await ctx.apply(ConfigMap, { metadata: { name: "one", labels: { by: spec.text } } }).catch(() => {});
+        await ctx.prune(ConfigMap);
+      }),
+    );
+    await running.quiet();
+    await site("a", { text: "typo" });
+    await running.quiet();
+    expect(await running.writes()).toEqual(["patch configmaps/one 201"]);
+  });
+
   it("leaves a child that two controllers apply to the last of them", async () => {
     const { site, run, client, test } = await scenario();
     const sharing = (name: string) =>
@@ -157,6 +172,20 @@ describe("a labelled child", () => {
     slow.resolve();
     await test.waitForGone(Site, "a");
     expect(await namesThere()).toEqual([]);
+  });
+
+  it("stays if someone takes the finalizer off its owner and deletes that, however late it is seen", async () => {
+    const { site, run, client, spreader, namesThere } = await acrossNamespaces();
+    const relay = await relayed();
+    await site("a", { items: ["kept"] });
+    const running = await run(spreader(), { kubeconfig: relay.kubeconfig });
+    await running.quiet();
+    relay.holdWatches();
+    await client.patch(Site, "a", { metadata: { finalizers: null } });
+    await client.delete(Site, "a");
+    relay.releaseWatches();
+    await running.quiet();
+    expect(await namesThere()).toEqual(["kept"]);
   });
 
   it("holds its owner only for as long as there is one", async () => {
