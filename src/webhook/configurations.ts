@@ -29,7 +29,7 @@ const namespaceLabel = "kubernetes.io/metadata.name";
 // The operator's own Pods, Secret and Lease have to be written while it is down.
 const groupsNeededToStart = ["", "apps", "coordination.k8s.io", "discovery.k8s.io"];
 // So do the cluster's own: its DNS, its network and its nodes' heartbeats.
-const systemNamespaces = ["kube-node-lease", "kube-public", "kube-system"];
+const systemNamespaces = ["kube-node-lease", "kube-system"];
 
 /** The default names of what an operator's webhooks need. They are a stored format. */
 export function webhookNames(operatorName: string): { configuration: string; secret: string; service: string } {

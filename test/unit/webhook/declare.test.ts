@@ -85,7 +85,7 @@ test("the stored names stay as they are", () => {
 });
 
 const inNames = (operator: string, ...values: string[]) => ({ key: "kubernetes.io/metadata.name", operator, values });
-const system = ["kube-node-lease", "kube-public", "kube-system"];
+const system = ["kube-node-lease", "kube-system"];
 
 test.each([
   ["Pods", validate(Pod, nothing), undefined, [inNames("NotIn", ...system, "home")]],
