@@ -41,6 +41,9 @@ function handEdit(object, choice: number) {
   return [{ op: "replace", path, value: other[typeof value] }];
 }
 
+/** Go leaves out what is nil. */
+const asGoSendsIt = (object) => JSON.parse(JSON.stringify(object), (_, value) => value ?? undefined);
+
 const refused = (error: unknown) => {
   if (!(error instanceof ApiError)) throw error;
 };
@@ -64,7 +67,9 @@ describe.each(cases)("$title", ({ kind, build }) => {
         if (history.endsWith("Go operator")) {
           const metadata = { ...a.metadata, name, ownerReferences: controlledBy(await site(name)) };
           const create = history.startsWith("created") ? client.create : client.apply;
-          const made = await create.call(client, kind, { ...a, metadata }, { fieldManager: "manager" }).catch(refused);
+          const made = await create
+            .call(client, kind, { ...asGoSendsIt(a), metadata }, { fieldManager: "manager" })
+            .catch(refused);
           if (!made) continue;
         }
         const before = await apply(name, a);
