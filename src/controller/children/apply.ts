@@ -54,6 +54,8 @@ export class Apply {
   readonly #namespace: string | undefined;
   readonly #view: View;
   readonly #managers: Managers;
+  /** What is known of the kind's fields. */
+  #root: Field;
   #body: Body;
   /** The newest version known, if the child exists. */
   #stored: KubeObject | undefined;
@@ -67,7 +69,8 @@ export class Apply {
     private readonly object: unknown,
   ) {
     const owning = visit.sources.owning(kind);
-    const body = this.#bodyWith(rootOf(kind));
+    this.#root = rootOf(kind);
+    const body = this.#makeBody();
     const { name = "", namespace } = body.metadata;
     [this.#body, this.#name, this.#namespace] = [body, name, namespace];
     this.#note = `applied ${visit.cluster} ${kindId(kind)}/${joinKey(namespace, name)}`;
@@ -111,9 +114,9 @@ export class Apply {
     }
   }
 
-  #bodyWith(field: Field): Body {
+  #makeBody(): Body {
     const { visit, kind } = this;
-    const body = toChildBody(kind, this.object, field);
+    const body = toChildBody(kind, this.object, this.#root);
     const { metadata } = body;
     if (!metadata.name) {
       throw new ConfigError(`ctx.apply(${kind.kind}) needs metadata.name; for generateName use ctx.client.create`);
@@ -137,11 +140,22 @@ export class Apply {
     if (!cached()) visit.assertAnswering();
     if (!visit.owner.canBeReferencedFrom(this.#namespace)) await this.parent?.hold(visit.cluster);
     else if (!cached()) await this.parent?.confirm();
-    // Only its schema says where a null is a value.
-    if (lacksSchema(kind) && hasNull(this.object)) this.#body = this.#bodyWith(await servedRootOf(visit.caller, kind));
+    if (lacksSchema(kind) && this.#needsSchema(cached())) {
+      this.#root = await servedRootOf(visit.caller, kind);
+      this.#body = this.#makeBody();
+    }
     this.#stored = cached();
     // A skipped apply sends nothing, so the client never sees these.
     for (const version of [this.#body, this.#stored]) visit.secrets.note(kind, version);
+  }
+
+  /** Only a schema says where a null is a value, and whether a child that looks different is. */
+  #needsSchema(cached: KubeObject | undefined): boolean {
+    return hasNull(this.object) || (cached !== undefined && !this.#isSettled(cached));
+  }
+
+  #isApplied(stored: KubeObject): boolean {
+    return isApplied(this.kind, this.#body, stored, this.#managers.present, this.#root);
   }
 
   async #read(): Promise<void> {
@@ -201,8 +215,7 @@ export class Apply {
   }
 
   #isSettled(stored: KubeObject): boolean {
-    const { present } = this.#managers;
-    if (isPartial(stored) || !isApplied(this.kind, this.#body, stored, present)) {
+    if (isPartial(stored) || !this.#isApplied(stored)) {
       return this.visit.pass.memory.alreadyTried(this.#write, stored, () => this.#body);
     }
     // A hand edit takes a field from us, and the pass may have dropped that very field.
@@ -211,12 +224,12 @@ export class Apply {
   }
 
   #fieldsIn(child: KubeObject): FieldSet | undefined {
-    return withEmptyLists(appliedEntry(child, this.#managers.present)?.fieldsV1, this.#body, rootOf(this.kind));
+    return withEmptyLists(appliedEntry(child, this.#managers.present)?.fieldsV1, this.#body, this.#root);
   }
 
   #needsWholeObject(cached: KubeObject): boolean {
     if (isPartial(cached) || !appliedEntry(cached, this.#managers.present)) return true;
-    const { merge, update } = this.#planFor(cached, rootOf(this.kind));
+    const { merge, update } = this.#planFor(cached, this.#root);
     return merge.mayDiffer || update !== undefined;
   }
 
@@ -240,7 +253,7 @@ export class Apply {
     const updated = update
       ? (await updateObject(this.#callerAfter(stored), kind, update as Body, options)).reply
       : stored;
-    return isApplied(kind, this.#body, updated, options.fieldManager) ? updated : this.#send(updated);
+    return this.#isApplied(updated) ? updated : this.#send(updated);
   }
 
   async #send(stored: KubeObject | undefined): Promise<KubeObject> {
@@ -265,7 +278,7 @@ export class Apply {
   }
 
   #settle(whole: KubeObject): KubeObject {
-    if (this.#view.scope.select || !isApplied(this.kind, this.#body, whole, this.#managers.present)) {
+    if (this.#view.scope.select || !this.#isApplied(whole)) {
       this.visit.pass.memory.rememberTried(this.#write, whole, this.#body);
     }
     return this.#remember(this.#view.project(whole));

@@ -69,7 +69,7 @@ export function planFor(desired: Desired, live: KubeObject, field: Field): Plan 
       appliers: fieldsOf(others.filter(isApply)),
       updaters: fieldsOf(others.filter((entry) => !isApply(entry))),
     },
-    changesSpec: !isAppliedBeyondMetadata(kind, body, live, applied ?? {}),
+    changesSpec: !isAppliedBeyondMetadata(body, live, applied ?? {}, field),
   });
   if (merge.differsFromApply) return { merge, update: merge.result };
   return { merge, update: stored.filter(isApply).every(isKept) ? undefined : base };

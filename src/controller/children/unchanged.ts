@@ -25,7 +25,7 @@ export function appliedEntry(object: KubeObject, manager: string): ManagedFields
  * Whether an apply would change nothing: the manager's entry names exactly the desired fields, and their values are equal.
  * It needs no memory, so it holds across a restart. Where it cannot tell, it says no.
  */
-export function isApplied(kind: Kind, desired: Body, live: KubeObject, manager: string): boolean {
+export function isApplied(kind: Kind, desired: Body, live: KubeObject, manager: string, root = rootOf(kind)): boolean {
   const entry = appliedEntry(live, manager);
   if (!entry?.fieldsV1 || entry.apiVersion !== kind.apiVersion) return false;
   // The server records no owner for an object's identity.
@@ -37,14 +37,14 @@ export function isApplied(kind: Kind, desired: Body, live: KubeObject, manager: 
   const ours = entry.fieldsV1;
   const entries = kind.definition || isBuiltIn(kind) ? [] : (live.metadata.managedFields ?? []);
   if (entries.some(({ fieldsV1 = {} }) => hasPartsInLeaf(ours, fieldsV1))) return false;
-  return sameObject(comparable, live, ours, rootOf(kind));
+  return sameObject(comparable, live, ours, root);
 }
 
 /** Like {@link isApplied}, for all but `metadata`. */
-export function isAppliedBeyondMetadata(kind: Kind, desired: Body, live: KubeObject, ours: FieldSet): boolean {
+export function isAppliedBeyondMetadata(desired: Body, live: KubeObject, ours: FieldSet, root: Field): boolean {
   const { apiVersion: _, kind: _kind, metadata: _metadata, ...fields } = desired;
   const { "f:metadata": _owned, ...rest } = ours;
-  return sameObject(fields, live, rest, rootOf(kind));
+  return sameObject(fields, live, rest, root);
 }
 
 /**

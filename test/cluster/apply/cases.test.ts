@@ -69,6 +69,13 @@ describe("what we drop", () => {
   });
 });
 
+it("sends nothing at a restart for a kind with no schema, whose atomic values have defaults", async () => {
+  const { apply, restart, writes } = await applier({ ...Widget, definition: undefined });
+  await apply("web", { spec: { selector: { a: "b" }, steps: [{ name: "a" }], ports: [], word: null } });
+  await restart();
+  expect(await writes()).toEqual([]);
+});
+
 it("changes a child with one request where the server's merge is enough", async () => {
   const { apply, requests } = await applier(Deployment);
   await apply("web", deployment({ strategy: {} }));
