@@ -539,32 +539,39 @@ describe.concurrent("a fleet delivers", () => {
   });
 });
 
-test.concurrent.for([false, true])(
+// Alone, since the race needs a backlog, which would hold up the other tests.
+test.for([false, true])(
   "preservation holds for templates that are deleted at once (their policy too: %s)",
-  async (withPolicy, { expect }) => {
-    const { home, hub, there, copy, noWork } = await scene();
-    const names = Array.from({ length: 30 }, (_, index) => `c${index}`);
+  async (withPolicy) => {
+    const { home, hub, there, copy } = await scene();
     await propagate(home, [ConfigMap, Deployment], on("member1"), { propagateDeps: true });
-    await Promise.all([
-      createApp(hub),
-      ...names.map((name) => hub.create(ConfigMap, { metadata: { name, labels: { app: "web" } } })),
-    ]);
-    const all = [
-      ...names.map((name) => [ConfigMap, name]),
+    await createApp(hub);
+    const app = [
       [Deployment, "web"],
       [Secret, "login"],
       [PersistentVolumeClaim, "data"],
     ];
-    await Promise.all(all.map(([kind, name]) => copy(kind, name)));
+    for (const [kind, name] of app) await copy(kind, name);
+    const names = Array.from({ length: 30 }, (_, index) => `c${index}`);
+    const labelSelector = "batch";
+    await Promise.all(names.map((name) => hub.create(ConfigMap, { metadata: { name, labels: { batch: "yes" } } })));
+    const batch = async () => (await there.list(ConfigMap, { labelSelector })).items;
+    await home.eventually(async () => expect(await batch()).toHaveLength(names.length));
 
     await hub.patch(PropagationPolicy, "all", { spec: { preserveResourcesOnDeletion: true } });
     await Promise.all([
       withPolicy && hub.delete(PropagationPolicy, "all"),
-      ...all.toReversed().map(([kind, name]) => hub.delete(kind, name)),
+      hub.deleteCollection(ConfigMap, { labelSelector }),
+      ...app.map(([kind, name]) => hub.delete(kind, name)),
     ]);
-    await Promise.all(all.map(([kind, name]) => noWork(kind, name)));
-    const kept = await Promise.all(all.map(([kind, name]) => there.find(kind, name)));
-    expect(kept.filter((one) => one && !one.metadata.deletionTimestamp)).toHaveLength(all.length);
+    await home.eventually(async () => {
+      const { items } = await hub.list(Work, { namespace: "karmada-es-member1", metadataOnly: true });
+      return !items.some(
+        ({ metadata }) => metadata.annotations?.["resourcebinding.karmada.io/namespace"] === home.name,
+      );
+    });
+    expect(await batch()).toHaveLength(names.length);
+    for (const [kind, name] of app) expect((await there.get(kind, name)).metadata.deletionTimestamp).toBeUndefined();
   },
 );
 
