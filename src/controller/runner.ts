@@ -38,7 +38,7 @@ export class Runner implements ReachListener {
     private readonly outcomes?: OutcomeListener,
   ) {
     const hub = services.hub ?? services;
-    this.identity = new Identity(controller, services.operator, hub.caller.session.namespace);
+    this.identity = new Identity(controller, services.operator, hub.caller.namespace);
     const { fieldManager } = this.identity;
     const log = services.log.child({ controller: controller.name });
     const reach = new Reach(this.identity, { ...services, log }, this, signal);
