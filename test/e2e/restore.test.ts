@@ -2,12 +2,15 @@ import { cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { microTimestamp } from "../../src/api/index.js";
 import { Cache, resolveScope } from "../../src/cache/index.js";
-import { Client, createLogger } from "../../src/index.js";
-import { ConfigMap } from "../../src/kinds/index.js";
+import { Client, controller, createLogger, Manager, operator } from "../../src/index.js";
+import { ConfigMap, Lease } from "../../src/kinds/index.js";
 import { startControlPlane } from "../../src/local/index.js";
 
-test("a cache follows a restore of etcd that sets the revision back", { timeout: 180_000 }, async ({ signal }) => {
+test("a cache, and a standby that takes over, follow a restore of etcd to an older revision", {
+  timeout: 180_000,
+}, async ({ signal }) => {
   const root = await mkdtemp(join(tmpdir(), "trimtab-restore-"));
   const [dir, backup] = [join(root, "live"), join(root, "backup")];
   let plane = await startControlPlane({ dir });
@@ -33,9 +36,32 @@ test("a cache follows a restore of etcd that sets the revision back", { timeout:
   const view = new Cache(client.caller, log).open(ConfigMap, scope, { changed() {}, stateChanged() {} }, signal);
   const cached = () => view.objects(undefined).map(({ metadata, data }) => `${metadata.name}: ${data.value}`);
   await expect.poll(cached).toEqual(["kept: edit 200", "lost: new"]);
+
+  // The leader's Lease is not in the backup, so the restore hands it to the standby.
+  const spec = { holderIdentity: "leader", leaseDurationSeconds: 3600, renewTime: microTimestamp(Date.now()) };
+  await client.create(Lease, { metadata: { name: "restored" }, spec });
+  const seen = new Set<string>();
+  const reader = controller("reader")
+    .for(ConfigMap)
+    .reconcile(({ metadata, data }) => seen.add(`${metadata.name}: ${data.value}`));
+  const standby = new Manager(operator({ name: "restored", controllers: [reader] }), {
+    kubeconfig: plane.kubeconfig,
+    namespaces: ["kube-public"],
+    leaderElection: { namespace: "kube-public" },
+    log,
+  });
+  const stop = new AbortController();
+  const running = standby.run({ signal: stop.signal });
+  onTestFinished(() => {
+    stop.abort();
+    return running;
+  });
+  await standby.ready;
+
   await restart(async () => {
     await rm(dir, { recursive: true });
     await cp(backup, dir, { recursive: true });
   });
   await expect.poll(cached, { timeout: 30_000 }).toEqual(["kept: old"]);
+  await expect.poll(() => [...seen], { timeout: 60_000 }).toEqual(["kept: old"]);
 });
