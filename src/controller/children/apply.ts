@@ -24,7 +24,6 @@ import {
   kindId,
   NotFoundError,
   OwnershipError,
-  requirementsOf,
   TerminalError,
   withMergePatch,
 } from "../../api/index.js";
@@ -32,6 +31,7 @@ import { sameVersion, type View } from "../../cache/index.js";
 import { applyObject, type Body, type Caller, patchObject, updateObject } from "../../client/index.js";
 import { isPartial } from "../reader.js";
 import type { Visit } from "../visit.js";
+import { lostMetadata } from "./absences.js";
 import { hasNull, toChildBody } from "./body.js";
 import { mayBeConflict, withoutConflicts } from "./conflicts.js";
 import { type Field, rootOf } from "./field.js";
@@ -94,12 +94,12 @@ export class Apply {
       if (stored) {
         this.#assertAvailable(stored, adopt);
         if (this.#isSettled(stored)) return this.#skip(stored);
-        await this.#assertWasSeen(stored);
         if (!this.#isWhole && this.#needsWholeObject(stored)) {
           await this.#read();
           continue;
         }
         await this.#checkReference(stored);
+        await this.#assertWasSeen(stored);
       }
       try {
         return this.#settle(stored ? await this.#change(stored, isRefused) : await this.#send(undefined));
@@ -179,16 +179,22 @@ export class Apply {
   async #assertWasSeen(stored: KubeObject): Promise<void> {
     const { visit, kind } = this;
     const { scope } = this.#view;
-    const keys = scope.selects(stored) ? [] : requirementsOf(scope.labelSelector).map(({ key }) => key);
-    const labels = Object.fromEntries(keys.map((key) => [key, this.#body.metadata.labels?.[key] ?? null]));
-    const inScope = withMergePatch(stored, { metadata: { labels } }) as KubeObject;
-    if (!visit.absences.include(kind, this.#view.project(inScope))) return;
-    if (!scope.selects(inScope)) {
+    const metadata = lostMetadata(
+      { kind, body: this.#body, previous: this.#previous?.child },
+      stored,
+      scope,
+      visit.owner,
+    );
+    const restored = withMergePatch(stored, { metadata }) as KubeObject;
+    const cached = this.#view.project(stored);
+    if (![cached, { ...cached, metadata: restored.metadata }].some((each) => visit.absences.include(kind, each)))
+      return;
+    if (!scope.selects(restored)) {
       const problem = `it exists outside the scope of .owns(${kind.kind}), so this pass took it for absent`;
       throw new OwnershipError(this.#cannot(`${problem}; widen the fieldSelector, or delete it`));
     }
-    if (keys.length > 0) {
-      const patch = { metadata: { labels, resourceVersion: stored.metadata.resourceVersion } };
+    if (!jsonEqual(restored.metadata, stored.metadata)) {
+      const patch = { metadata: { ...metadata, resourceVersion: stored.metadata.resourceVersion } };
       await patchObject(visit.writer.direct(visit.caller), kind, stored, patch, {});
     }
     const target = visit.caller.objectTarget("apply", kind, stored.metadata, {});

@@ -1,18 +1,13 @@
 // Finds what stands in the way of an apply that the server refuses: a field that excludes one of ours, or an item that
 // has the name of one of ours. The server's complaints say where to look, and dry runs say whether removing a part helps.
-// A part that we apply is never removed, and nothing is unless the child is then valid.
+// What any manager applies is never removed, and nothing is unless the child is then valid.
 
 import { ApiError, getField, InvalidError, isJsonObject, type JsonObject } from "../../api/index.js";
-import type { Merge } from "./merge.js";
-
-/** A key of a map, or an item of a list, that we do not apply. */
-interface Part {
-  readonly container: object;
-  readonly keyOrItem: unknown;
-}
+import type { Merge, ForeignPart as Part } from "./merge.js";
 
 interface Complaint {
   readonly field: string;
+  readonly reason: string | undefined;
   /** The same wherever in a list the fault is. */
   readonly id: string;
 }
@@ -48,7 +43,7 @@ export async function withoutConflicts(
     const count = (among: readonly Complaint[]): number => among.filter(({ id }) => id === complaint.id).length;
     const isProgress = (next: InvalidError | undefined): boolean =>
       !next || count(complaintsOf(next)) < count(complaints);
-    const suspects = suspectsOf(merge, complaint.field, removed);
+    const suspects = suspectsOf(merge, complaint, removed);
     // Our own object is often the invalid one, and one request shows that.
     if (suspects.length > 1 && !isProgress(await refusalOf([...removed, ...suspects]))) throw first;
     const before = removed.length;
@@ -64,22 +59,20 @@ export async function withoutConflicts(
 }
 
 function complaintsOf({ status }: InvalidError): Complaint[] {
-  return (status.details?.causes ?? []).flatMap(({ field = "", message = "" }) => {
+  return (status.details?.causes ?? []).flatMap(({ field = "", message = "", reason }) => {
     // A custom resource's `oneOf` has its place in the message.
     const place = /^(<nil>)?$/.test(field) ? /"([\w.[\]]+)" must validate/.exec(message)?.[1] : field;
-    return place ? [{ field: place, id: `${place.replace(/\[\d+\]/g, "")} ${message}` }] : [];
+    return place ? [{ field: place, reason, id: `${place.replace(/\[\d+\]/g, "")} ${message}` }] : [];
   });
 }
 
-/** Others' parts that hold a field, lie in it, or lie beside it or its item; in that order. */
-function suspectsOf({ result, foreign }: Merge, field: string, removed: readonly Part[]): Part[] {
-  const partsOf = (container: unknown): Part[] =>
-    Array.from(foreign.get(container as object) ?? [], (keyOrItem) => ({
-      container: container as object,
-      keyOrItem,
-    })).filter((part) => !isAmong(removed, part.container, part.keyOrItem));
+/** The foreign parts that hold the field of a complaint, lie in it, or lie beside it or its item; in that order. */
+function suspectsOf({ result, foreign }: Merge, { field, reason }: Complaint, removed: readonly Part[]): Part[] {
   const steps = field.split(/[.[\]]+/).filter(Boolean);
-  if (steps[0] === "metadata") return [];
+  // To make room is not ours to do.
+  if (steps[0] === "metadata" || reason === "FieldValueTooMany" || reason === "FieldValueTooLong") return [];
+  const partsOf = (container: unknown): Part[] =>
+    foreign.filter((part) => part.container === container && container !== result && !removed.includes(part));
   const containers: unknown[] = [];
   let value: unknown = result;
   for (const step of steps) {
@@ -87,13 +80,13 @@ function suspectsOf({ result, foreign }: Merge, field: string, removed: readonly
     const items = Array.isArray(container) && container.filter((item) => !isAmong(removed, container, item));
     value = items ? items[Number(step)] : getField(Object(container), step);
     const holder = partsOf(container).find(({ keyOrItem }) => keyOrItem === (items ? value : step));
-    if (holder) return [holder];
+    if (holder) return holder.isRival || reason === "FieldValueForbidden" ? [holder] : [];
     containers.unshift(container);
     if (value === undefined) break;
   }
   const [parent, grandparent] = containers;
   const near = [value, parent, Array.isArray(grandparent) ? grandparent : undefined];
-  return near.filter((container) => container !== result).flatMap(partsOf);
+  return near.flatMap(partsOf).filter(({ isRival }) => isRival);
 }
 
 const isAmong = (parts: readonly Part[], container: object, keyOrItem: unknown): boolean =>

@@ -13,6 +13,8 @@ interface Source {
   readonly applied: JsonObject;
   readonly root: JsonObject;
   readonly key: string;
+  /** Whether we applied nothing of that map before. */
+  readonly isNew: boolean;
 }
 
 interface DerivedDefault {
@@ -41,8 +43,16 @@ const aliasOf =
 const podTemplate = /\.template\.spec$/;
 
 const table: readonly DerivedDefault[] = [
-  { within: /\.(initC|c)ontainers$/, key: "imagePullPolicy", derive: ({ parent }) => pullPolicyOf(parent.image) },
-  { within: /\.volumes\.image$/, key: "pullPolicy", derive: ({ parent }) => pullPolicyOf(parent.reference) },
+  {
+    within: /\.template\.spec\.(initC|c)ontainers$/,
+    key: "imagePullPolicy",
+    derive: ({ parent }) => pullPolicyOf(parent.image),
+  },
+  {
+    within: /\.template\.spec\.volumes\.image$/,
+    key: "pullPolicy",
+    derive: ({ parent }) => pullPolicyOf(parent.reference),
+  },
   { within: podTemplate, key: "serviceAccount", derive: aliasOf("serviceAccountName") },
   { within: podTemplate, key: "serviceAccountName", derive: aliasOf("serviceAccount") },
   {
@@ -78,8 +88,13 @@ const table: readonly DerivedDefault[] = [
   },
   {
     within: /^(Job|ReplicationController)\.metadata\.labels$/,
-    derive: ({ applied, root, key }) =>
-      isEmpty(applied) ? at(root, "spec", "template", "metadata", "labels", key) : undefined,
+    derive: ({ applied, root, key, isNew }) =>
+      isNew && isEmpty(applied) ? at(root, "spec", "template", "metadata", "labels", key) : undefined,
+  },
+  {
+    within: /^ReplicationController\.spec$/,
+    key: "selector",
+    derive: ({ parent }) => at(parent, "template", "metadata", "labels"),
   },
 ];
 
@@ -105,11 +120,12 @@ interface Versions {
   readonly merged: JsonObject;
   readonly desired: JsonObject;
   readonly root: JsonObject;
+  readonly isNew: boolean;
   ownerOf(key: string): "applier" | "updater" | undefined;
 }
 
 /** The keys of a merged map that hold a default which no longer follows from the rest. */
-export function staleDefaults(path: string, { live, merged, desired, root, ownerOf }: Versions): string[] {
+export function staleDefaults(path: string, { live, merged, desired, root, isNew, ownerOf }: Versions): string[] {
   const candidates = table
     .filter(({ within }) => within.test(path))
     .flatMap((rule) => (rule.key ? [rule.key] : Object.keys(merged)).map((key) => ({ rule, key })))
@@ -118,7 +134,7 @@ export function staleDefaults(path: string, { live, merged, desired, root, owner
   return candidates
     .filter(({ rule, key }) => {
       const follows = (source: Pick<Source, "parent" | "applied" | "unowned">): boolean =>
-        agrees(merged[key], rule.derive({ ...source, root, key }));
+        agrees(merged[key], rule.derive({ ...source, root, key, isNew }));
       const wasDerived = unowned.includes(key) || follows({ parent: live, applied: {}, unowned: [] });
       return wasDerived && !follows({ parent: merged, applied: desired, unowned });
     })

@@ -1,30 +1,59 @@
 // The notation of managedFields. A member is `f:` and a field's name, `k:` and the key fields of a list's item,
 // `v:` and a value in a set, or `.` for the container itself.
 
-import { type FieldSet, getField, isJsonObject, type JsonObject, jsonEqual } from "../../api/index.js";
-import { parseJson } from "../../client/index.js";
+import { type FieldSet, getField, type JsonObject } from "../../api/index.js";
+import { parseJson, stringifyJson } from "../../client/index.js";
 import type { Field } from "./field.js";
 
 export const membersOf = (fields: FieldSet): string[] => Object.keys(fields).filter((member) => member !== ".");
+
+export const itemMembersOf = (fields: FieldSet): string[] =>
+  Object.keys(fields).filter((member) => /^[kv]:/.test(member));
 
 export const isEmpty = (value: object): boolean => Object.values(value).every((part) => part === undefined);
 
 export const identityOf = (member: string): unknown => parseJson(member.slice(2));
 
-/** Whether a member names this stored item. */
-export function identifies(member: string, identity: unknown, item: unknown): boolean {
-  if (member.startsWith("v:")) return jsonEqual(identity, item);
-  return Object.entries(identity as JsonObject).every(([key, value]) => jsonEqual(value, getField(Object(item), key)));
+/** Finds the member that names an item of a list, in constant time. */
+export class ItemIndex {
+  /** The fields that identify an item; none in a set. */
+  readonly keyFields: readonly string[];
+  readonly #members = new Map<string, string>();
+
+  constructor(
+    members: readonly string[],
+    private readonly field: Field,
+  ) {
+    const identities = members.map(identityOf);
+    const keyed = identities.filter((_, position) => members[position]?.startsWith("k:"));
+    this.keyFields = [...new Set(keyed.flatMap((identity) => Object.keys(identity as JsonObject)))];
+    for (const [position, member] of members.entries()) this.#members.set(this.keyOf(identities[position]), member);
+  }
+
+  /** Equal for two versions of an item. A key field that is left out has its default. */
+  keyOf(item: unknown): string {
+    const { keyFields, field } = this;
+    const parts = keyFields.map((name) => getField(Object(item), name) ?? field.child(name).defaultValue ?? null);
+    return stringifyJson(keyFields.length > 0 ? parts : item);
+  }
+
+  memberOf(item: unknown): string | undefined {
+    return this.#members.get(this.keyOf(item));
+  }
 }
 
-/** Whether a member names this desired item. A key field that the item leaves out has its default, if that is known. */
-export function identifiesDesired(member: string, item: unknown, field: Field): boolean {
-  if (!member.startsWith("k:") || !isJsonObject(item)) {
-    return member.startsWith("v:") && jsonEqual(identityOf(member), item);
+/** The parts of a value, by the member that would name each. An item that no member names is left out. */
+function partsOf(value: object, fields: FieldSet, field: Field): Map<string, [part: unknown, field: Field]> {
+  if (!Array.isArray(value)) {
+    return new Map(Object.entries(value).map(([name, part]) => [`f:${name}`, [part, field.child(name)]]));
   }
-  return Object.entries(identityOf(member) as JsonObject).every(([key, value]) =>
-    jsonEqual(value, getField(item, key) ?? field.child(key).defaultValue ?? value),
-  );
+  const index = new ItemIndex(itemMembersOf(fields), field);
+  const parts = new Map<string, [unknown, Field]>();
+  for (const item of value) {
+    const member = index.memberOf(item);
+    if (member) parts.set(member, [item, field]);
+  }
+  return parts;
 }
 
 export function union(sets: readonly (FieldSet | undefined)[]): FieldSet | undefined {
@@ -39,12 +68,10 @@ export function union(sets: readonly (FieldSet | undefined)[]): FieldSet | undef
 /** What is left of a set without the fields that a value gives; `undefined` for nothing. */
 export function without(fields: FieldSet, value: unknown, field: Field): FieldSet | undefined {
   if (value === undefined) return fields;
+  const given = partsOf(Object(value), fields, field);
   const kept = membersOf(fields).flatMap((member) => {
-    const [name, parts = {}] = [member.slice(2), fields[member]];
-    const item = Array.isArray(value) ? value.find((each) => identifiesDesired(member, each, field)) : undefined;
-    const rest = member.startsWith("f:")
-      ? without(parts, getField(Object(value), name), field.child(name))
-      : without(parts, item, field);
+    const [part, place = field] = given.get(member) ?? [];
+    const rest = without(fields[member] ?? {}, part, place);
     return rest ? [[member, rest] as const] : [];
   });
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
@@ -65,14 +92,7 @@ export function withEmptyLists(fields: FieldSet | undefined, value: unknown, fie
   // What is owned whole has no parts to add to.
   if (fields && isEmpty(fields)) return fields;
   if (Array.isArray(value) && value.length === 0) return fields ?? {};
-  const parts: [member: string, value: unknown, field: Field][] = Array.isArray(value)
-    ? membersOf(fields ?? {}).map((member) => [
-        member,
-        value.find((item) => identifiesDesired(member, item, field)),
-        field,
-      ])
-    : Object.entries(value).map(([name, part]) => [`f:${name}`, part, field.child(name)]);
-  const added = parts.flatMap(([member, part, place]) => {
+  const added = [...partsOf(value, fields ?? {}, field)].flatMap(([member, [part, place]]) => {
     const inner = withEmptyLists(fields?.[member], part, place);
     return inner && inner !== fields?.[member] ? [[member, inner] as const] : [];
   });

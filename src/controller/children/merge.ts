@@ -6,9 +6,11 @@
 // It needs no schema: managedFields shows which lists are merged by item, and by which keys.
 
 import { type FieldSet, getField, isJsonObject, type JsonObject, jsonEqual, setField } from "../../api/index.js";
+import { BuiltInField } from "../built-in.js";
 import { isConstantDefault, staleDefaults } from "./derived-defaults.js";
 import type { Field } from "./field.js";
-import { identifies, identifiesDesired, identityOf, isEmpty, membersOf } from "./field-sets.js";
+import { ItemIndex, isEmpty, itemMembersOf, membersOf } from "./field-sets.js";
+import { resetAddressing } from "./services.js";
 
 /** Who owns what, at one place. Each is absent where it owns nothing. */
 export interface Owners {
@@ -27,10 +29,12 @@ interface Place {
   readonly owners: Owners;
 }
 
-interface Item {
-  readonly value: unknown;
-  /** Empty if no known manager owns it. */
-  readonly member: string;
+/** A key of a map, or an item of a list, that no manager applies. */
+export interface ForeignPart {
+  readonly container: object;
+  readonly keyOrItem: unknown;
+  /** Whether it may stand where one of ours belongs, or is what is left of something that we have dropped. */
+  readonly isRival: boolean;
 }
 
 export interface MergeInput {
@@ -40,8 +44,8 @@ export interface MergeInput {
   readonly previous: JsonObject | undefined;
   readonly owners: Owners;
   readonly field: Field;
-  /** Whether our fields change outside `metadata`. If not, defaults are left alone there, so that no pod restarts. */
-  readonly changesSpec: boolean;
+  /** Whether defaults outside `metadata` are worked out again. */
+  readonly rederives: boolean;
 }
 
 export class Merge {
@@ -50,8 +54,8 @@ export class Merge {
   differsFromApply = false;
   /** Whether owners or a schema that the input lacks could make it differ. */
   mayDiffer = false;
-  /** The maps and lists of the result that we do not apply, or do not apply whole, with the keys that are others'. */
-  readonly foreign = new Map<object, Set<unknown>>();
+  /** The parts of the result that may go if the server refuses them beside ours. */
+  readonly foreign: ForeignPart[] = [];
 
   constructor(private readonly input: MergeInput) {
     const { live, desired, previous, owners, field } = input;
@@ -64,8 +68,10 @@ export class Merge {
     let merged = desired;
     if (isJsonObject(desired) && isJsonObject(live) && !isAtomicMap(place)) {
       merged = this.#mergeMap(this.#unlessDefault(live, place), desired, previous, place);
-    } else if (Array.isArray(desired) && Array.isArray(live) && itemMembers(place).length > 0) {
-      merged = this.#mergeItems(live, desired, previous, place);
+    } else if (Array.isArray(desired) && Array.isArray(live) && !isAtomicList(place)) {
+      // If no one owns an item, the keys are not known. The apply that follows knows them.
+      merged =
+        itemMembers(place).length > 0 || live.length === 0 ? this.#mergeItems(live, desired, previous, place) : live;
     } else return desired;
     // The server turns a map or a list into null when it removes the last of our parts.
     const emptied = isEmpty(merged as object) && !isEmpty(live);
@@ -75,23 +81,41 @@ export class Merge {
 
   #mergeMap(live: JsonObject, desired: JsonObject, previous: unknown, place: Place): JsonObject {
     const merged: JsonObject = {};
+    const addsField = Object.keys(desired).some(
+      (key) => desired[key] !== undefined && getField(live, key) === undefined,
+    );
     for (const key of new Set([...Object.keys(live), ...Object.keys(desired)])) {
       const [stored, given] = [getField(live, key), getField(desired, key)];
-      const value = this.#merge(stored, given, getField(Object(previous), key), fieldOf(place, key));
+      const here = fieldOf(place, key);
+      const value = this.#merge(stored, given, getField(Object(previous), key), here);
       if (value === undefined) continue;
       setField(merged, key, value);
-      if (given === undefined) this.#noteForeign(merged, key);
+      // The key of a free-form map excludes no other.
+      const isField = !here.field.alwaysOwned && !place.field.storesTheSame({}, undefined);
+      if (given === undefined && isField && !here.owners.appliers) {
+        this.foreign.push({ container: merged, keyOrItem: key, isRival: addsField || here.owners.ours !== undefined });
+      }
     }
-    if (!this.input.changesSpec && !place.path.includes(".metadata")) return merged;
+    const isBuiltIn = place.field instanceof BuiltInField;
+    if (isBuiltIn && (this.input.rederives || place.path.includes(".metadata")))
+      this.#rederive(live, merged, desired, place);
+    return merged;
+  }
+
+  /** Takes out the defaults that no longer follow from the rest of a map, so that the server works them out again. */
+  #rederive(live: JsonObject, merged: JsonObject, desired: JsonObject, place: Place): void {
     const ownerOf = (key: string): "applier" | "updater" | undefined => {
       const { appliers, updaters } = fieldOf(place, key).owners;
       return appliers ? "applier" : updaters && "updater";
     };
-    for (const key of staleDefaults(place.path, { live, merged, desired, root: this.input.live, ownerOf })) {
+    const versions = { live, merged, desired, root: this.input.live, isNew: !place.owners.ours, ownerOf };
+    for (const key of staleDefaults(place.path, versions)) {
       delete merged[key];
       this.differsFromApply = true;
     }
-    return merged;
+    if (place.path !== "Service.spec") return;
+    const isOthers = (key: string): boolean => merged[key] !== undefined && ownerOf(key) !== undefined;
+    if (resetAddressing(live, merged, desired, isOthers)) this.differsFromApply = true;
   }
 
   /** A map that the server made up whole, and that we now begin to give, keeps nothing of that default. */
@@ -105,40 +129,45 @@ export class Merge {
 
   /** Our items come in our order, in the positions that they had. */
   #mergeItems(live: readonly unknown[], desired: readonly unknown[], previous: unknown, place: Place): unknown[] {
-    const stored = itemsOf(live, place);
-    const earlier = itemsOf(Array.isArray(previous) ? previous : [], place);
-    const isAt = ({ member }: Item, wanted: unknown): boolean => identifiesDesired(member, wanted, place.field);
-    const ours = desired.map((wanted) => {
-      const match = stored.findLast((item) => isAt(item, wanted));
-      if (!match) return wanted;
-      const before = earlier.find(({ member }) => member === match.member);
-      return this.#merge(match.value, wanted, before?.value, itemOf(place, match.member));
+    const index = new ItemIndex(itemMembers(place), place.field);
+    const byKey = (items: readonly unknown[]): Map<string, unknown> =>
+      new Map(items.map((item) => [index.keyOf(item), item]));
+    const placeOf = (item: unknown): Place => itemOf(place, index.memberOf(item) ?? "");
+    const earlier: readonly unknown[] = Array.isArray(previous) ? previous : [];
+    const [stored, wanted, known] = [byKey(live), byKey(desired), byKey(earlier)];
+    const ours = desired.map((item) => {
+      const key = index.keyOf(item);
+      return this.#merge(stored.get(key), item, known.get(key), placeOf(item));
     });
-    const vanished = earlier.filter(
-      ({ member }) => place.owners.ours?.[member] && !stored.some((item) => item.member === member),
-    );
+    const added = desired.filter((item) => !stored.has(index.keyOf(item)));
+    const vanished = earlier.filter((item) => placeOf(item).owners.ours && !stored.has(index.keyOf(item)));
     if (vanished.length > 0) this.mayDiffer = true;
+    // A value in a set is all key, so only its position tells. Finalizers come and go, and are never edited.
+    const mayReplace = live.length === earlier.length && !place.path.endsWith(".finalizers");
+    const isEditOfOurs = (item: unknown, position: number): boolean =>
+      index.keyFields.length > 0
+        ? vanished.some((lost) => jsonEqual(withoutKeys(item, index), withoutKeys(lost, index)))
+        : mayReplace && vanished.includes(earlier[position]);
 
     const merged: unknown[] = [];
-    for (const [position, item] of stored.entries()) {
-      const here = itemOf(place, item.member);
-      // A value in a set is all key, so only its position tells. Finalizers come and go, and are never edited.
-      const mayReplace = stored.length === earlier.length && !place.path.endsWith(".finalizers");
-      const isEditOf = (lost: Item): boolean =>
-        lost.member.startsWith("v:") ? mayReplace && lost === earlier[position] : differsInKeyAlone(lost, item.value);
-      const isNew = (): boolean => !earlier.some(({ member }) => member === item.member);
-      if (desired.some((wanted) => isAt(item, wanted))) {
-        merged.push(...ours.splice(0, 1));
-      } else if (!here.owners.appliers && vanished.some(isEditOf) && isNew()) {
+    let placed = 0;
+    for (const [position, item] of live.entries()) {
+      const [key, here] = [index.keyOf(item), placeOf(item)];
+      const { appliers } = here.owners;
+      if (wanted.has(key)) {
+        if (placed < ours.length) merged.push(ours[placed++]);
+      } else if (!appliers && !known.has(key) && isEditOfOurs(item, position)) {
         this.differsFromApply = true;
       } else {
-        const kept = this.#withoutOurs(item.value, undefined, here, true);
+        const kept = this.#withoutOurs(item, undefined, here, true);
         if (kept === undefined) continue;
         merged.push(kept);
-        this.#noteForeign(merged, kept);
+        if (!appliers && added.some((other) => looksLike(other, item, index))) {
+          this.foreign.push({ container: merged, keyOrItem: kept, isRival: true });
+        }
       }
     }
-    merged.push(...ours);
+    for (const item of ours.slice(placed)) merged.push(item);
     return merged;
   }
 
@@ -149,10 +178,12 @@ export class Merge {
     this.mayDiffer = true;
     // The server does not know that an empty list is ours.
     if (jsonEqual(live, []) && !appliers) this.differsFromApply = true;
-    if (!appliers && !updaters) return undefined;
+    // The server also removes a list or a map whole, with what admission has added to it.
+    const isOpen = Array.isArray(live) || /\.metadata\.(labels|annotations)$/.test(place.path);
+    if (!appliers && !updaters && (isItem || !isOpen)) return undefined;
     const isWhole = [ours, appliers, updaters].every((fields) => membersOf(fields ?? {}).length === 0);
     if (isWhole || isItem || typeof live !== "object" || live === null) {
-      this.differsFromApply ||= !appliers;
+      this.differsFromApply ||= !appliers && updaters !== undefined;
       return appliers ? live : undefined;
     }
     const rest = Array.isArray(live)
@@ -161,13 +192,10 @@ export class Merge {
     // The creator owns the container too, and any defaults in it.
     const isDefault = ([key, value]: [string, unknown]): boolean =>
       jsonEqual(value, place.field.child(key).defaultValue) || isConstantDefault(`${place.path}.${key}`, value);
-    if (appliers || !Object.entries(rest).every(isDefault)) return rest;
-    this.differsFromApply = true;
-    return undefined;
-  }
-
-  #noteForeign(container: object, keyOrItem: unknown): void {
-    this.foreign.set(container, (this.foreign.get(container) ?? new Set()).add(keyOrItem));
+    const stays = appliers !== undefined || !Object.entries(rest).every(isDefault);
+    // The server keeps it exactly if someone else owns a part.
+    if (stays !== ((appliers ?? updaters) !== undefined)) this.differsFromApply = true;
+    return stays ? rest : undefined;
   }
 }
 
@@ -179,26 +207,31 @@ function fieldOf(place: Place, name: string): Place {
   return { path: `${place.path}.${name}`, field: place.field.child(name), owners: itemOf(place, `f:${name}`).owners };
 }
 
-const allMembers = ({ owners: { ours, appliers, updaters } }: Place): string[] =>
-  membersOf({ ...ours, ...appliers, ...updaters });
+const ownedAt = ({ owners: { ours, appliers, updaters } }: Place): FieldSet | undefined =>
+  (ours ?? appliers ?? updaters) && { ...ours, ...appliers, ...updaters };
 
-const itemMembers = (place: Place): string[] => allMembers(place).filter((member) => /^[kv]:/.test(member));
-
-function itemsOf(list: readonly unknown[], place: Place): Item[] {
-  const members = itemMembers(place).map((member) => ({ member, identity: identityOf(member) }));
-  return list.map((value) => ({
-    value,
-    member: members.find(({ member, identity }) => identifies(member, identity, value))?.member ?? "",
-  }));
-}
+const itemMembers = (place: Place): string[] => itemMembersOf(ownedAt(place) ?? {});
 
 function isAtomicMap(place: Place): boolean {
-  const { ours, appliers, updaters } = place.owners;
-  if (allMembers(place).length > 0) return false;
-  return place.field.isAtomic("map") ?? (ours ?? appliers ?? updaters) !== undefined;
+  const owned = ownedAt(place);
+  return membersOf(owned ?? {}).length === 0 && (place.field.isAtomic("map") ?? owned !== undefined);
 }
 
-/** Whether a value is this item of ours, after someone has edited its key. */
-function differsInKeyAlone({ member, value }: Item, other: unknown): boolean {
-  return isJsonObject(other) && jsonEqual({ ...other, ...(identityOf(member) as JsonObject) }, value);
+function isAtomicList(place: Place): boolean {
+  return itemMembers(place).length === 0 && (place.field.isAtomic("list") ?? ownedAt(place) !== undefined);
+}
+
+function withoutKeys(item: unknown, { keyFields }: ItemIndex): JsonObject {
+  return Object.fromEntries(Object.entries(Object(item)).filter(([name]) => !keyFields.includes(name)));
+}
+
+/** Whether a stored item could be one of ours under another key: it has its name, or else all its values. */
+function looksLike(ours: unknown, stored: unknown, index: ItemIndex): boolean {
+  if (index.keyFields.length === 0) return false;
+  const [wanted, found] = [withoutKeys(ours, index), withoutKeys(stored, index)];
+  if (!index.keyFields.includes("name")) return wanted.name === found.name;
+  return (
+    !isEmpty(wanted) &&
+    Object.entries(wanted).every(([name, value]) => value === undefined || jsonEqual(value, found[name]))
+  );
 }

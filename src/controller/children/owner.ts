@@ -148,7 +148,7 @@ export class Owner {
     // A child is often a copy of another's child.
     metadata.labels &&= withoutMarks(metadata.labels);
     metadata.annotations &&= withoutMarks(metadata.annotations);
-    const proof = (): Record<string, string> => ({ [proofKey(this.#proofOf(body))]: this.identity.name });
+    const proof = (): Record<string, string> => ({ [this.proofKeyOf(body)]: this.identity.name });
     if (this.object && this.canBeReferencedFrom(metadata.namespace)) {
       // An orphaning delete takes the reference, and the server drops an entry that is left with no field.
       if (isBare(body)) metadata.annotations = proof();
@@ -180,7 +180,7 @@ export class Owner {
 
   /** Whether this controller has applied it for this owner, or for a deleted one of the same name. */
   applied(child: KubeObject): boolean {
-    if (child.metadata.annotations?.[proofKey(this.#proofOf(child))] !== undefined) return true;
+    if (child.metadata.annotations?.[this.proofKeyOf(child)] !== undefined) return true;
     const managers = this.managersOf(child);
     return entriesOf(child).some(({ manager }) => manager === managers.present || manager === managers.former);
   }
@@ -224,13 +224,18 @@ export class Owner {
     return isNamesake && this.applied(child) ? undefined : describeObject(reference.kind, undefined, reference.name);
   }
 
+  proofKeyOf(child: Named): string {
+    return proofKey(this.#proofOf(child));
+  }
+
   #proofOf(child: Named): string {
     return proofOf(this.identity.name, this.#mark, child);
   }
 }
 
+export const isMark = (key: string): boolean => key === ownerMark || key.startsWith(proofPrefix);
+
 function withoutMarks(map: Record<string, string>): Record<string, string> | undefined {
-  const isMark = (key: string): boolean => key === ownerMark || key.startsWith(proofPrefix);
   if (!Object.keys(map).some(isMark)) return map;
   const kept = Object.entries(map).filter(([key]) => !isMark(key));
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;

@@ -1,6 +1,6 @@
 import {
   type FieldSet,
-  isJsonObject,
+  getField,
   type JsonObject,
   jsonEqual,
   type Kind,
@@ -8,6 +8,7 @@ import {
   type ManagedFieldsEntry,
 } from "../../api/index.js";
 import type { Body } from "../../client/index.js";
+import type { CustomResourceDefinition } from "../../kinds/index.js";
 import { isTrimtabManager } from "../identity.js";
 import type { Field } from "./field.js";
 import { union, without, withoutPath } from "./field-sets.js";
@@ -43,12 +44,12 @@ export function planFor(desired: Desired, live: KubeObject, field: Field): Plan 
   const isOurs = ({ manager, subresource }: ManagedFieldsEntry): boolean =>
     !subresource && (manager === managers.present || manager === managers.former);
   const [ours, theirs] = [stored.filter(isOurs), stored.filter((entry) => !isOurs(entry))];
-  const creator = appliedEntry(live, managers.present) ? undefined : creatorOf(live, theirs);
+  const creator = appliedEntry(live, managers.present) ? undefined : creatorOf(live, theirs, managers, ours.length > 0);
   // What an updater shares with us is taken when we drop it. An applier's share would be honoured, so it passes now.
   const others = theirs.flatMap((entry) =>
     entry === creator && isApply(entry) ? withFields(entry, without(entry.fieldsV1 ?? {}, body, field)) : [entry],
   );
-  const handedOver = fieldToLeave(kind, body);
+  const handedOver = fieldToLeave(kind, body, live);
   const heldIn = (entries: readonly ManagedFieldsEntry[]): FieldSet | undefined =>
     handedOver ? withoutPath(fieldsOf(entries), handedOver) : fieldsOf(entries);
   // The server takes an empty list for no change, so a creator that is left with nothing gives us its entry.
@@ -67,9 +68,11 @@ export function planFor(desired: Desired, live: KubeObject, field: Field): Plan 
     owners: {
       ours: heldIn([...ours, { fieldsV1: previous?.fields }]),
       appliers: fieldsOf(others.filter(isApply)),
-      updaters: fieldsOf(others.filter((entry) => !isApply(entry))),
+      // The update that a plan calls for makes us one too.
+      updaters: fieldsOf([...ours, ...others].filter((entry) => !isApply(entry))),
     },
-    changesSpec: !isAppliedBeyondMetadata(body, live, applied ?? {}, field),
+    // Not for a change of metadata, which must restart no pod; nor where no entry tells a default from a choice.
+    rederives: stored.length > 0 && !isAppliedBeyondMetadata(body, live, applied ?? {}, field),
   });
   if (merge.differsFromApply) return { merge, update: merge.result };
   return { merge, update: stored.filter(isApply).every(isKept) ? undefined : base };
@@ -83,18 +86,32 @@ const fieldsOf = (entries: readonly ManagedFieldsEntry[]): FieldSet | undefined 
 const withFields = (entry: ManagedFieldsEntry, fieldsV1: FieldSet | undefined): ManagedFieldsEntry[] =>
   fieldsV1 ? [{ ...entry, fieldsV1 }] : [];
 
-/** The manager that gave the child its owner, or else the one that has been there longest. */
-function creatorOf(child: KubeObject, entries: readonly ManagedFieldsEntry[]): ManagedFieldsEntry | undefined {
+/**
+ * The manager that gave the child its owner, or else the one that has been there longest.
+ * @param isMigration Whether we applied it in format 1, and so may have made it ourselves.
+ */
+function creatorOf(
+  child: KubeObject,
+  entries: readonly ManagedFieldsEntry[],
+  { former }: Managers,
+  isMigration: boolean,
+): ManagedFieldsEntry | undefined {
   const byAge = entries
-    .filter(({ subresource, time }) => !subresource && time)
+    .filter((entry) => !entry.subresource && entry.time && (isApply(entry) || !isTrimtabManager(entry.manager)))
     .toSorted((left, right) => (left.time ?? "").localeCompare(right.time ?? ""));
-  const creator = byAge.find((entry) => holdsReference(entry, child)) ?? byAge[0];
-  // Another controller of the same owner goes on applying, and would take its fields back.
-  return creator && !isTrimtabManager(creator.manager) ? creator : undefined;
+  const creator = byAge.find((entry) => holdsReference(entry, child)) ?? (isMigration ? undefined : byAge[0]);
+  // Another controller of the same owner goes on applying.
+  const isSibling =
+    isTrimtabManager(creator?.manager) || creator?.manager?.endsWith(former.slice(former.lastIndexOf("-")));
+  return isSibling ? undefined : creator;
 }
 
 /** The path of a field that is dropped so that someone else can set it. It keeps its value. */
-function fieldToLeave(kind: Kind, { spec, aggregationRule }: Body): string[] | undefined {
-  if (kind.kind === "ClusterRole" && aggregationRule) return ["rules"];
-  return isJsonObject(spec) && spec.replicas !== undefined ? undefined : ["spec", "replicas"];
+function fieldToLeave(kind: Kind, body: Body, live: KubeObject): string[] | undefined {
+  if (kind.kind === "ClusterRole" && body.aggregationRule) return ["rules"];
+  const versions = (kind.definition?.crd as CustomResourceDefinition | undefined)?.spec.versions;
+  const scale = versions?.find(({ name }) => name === kind.version)?.subresources?.scale;
+  const path = (scale?.specReplicasPath ?? ".spec.replicas").split(".").slice(1);
+  const valueIn = (object: unknown): unknown => path.reduce((parent, name) => getField(Object(parent), name), object);
+  return valueIn(body) === undefined && typeof valueIn(live) === "number" ? path : undefined;
 }

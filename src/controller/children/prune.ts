@@ -9,7 +9,7 @@ import {
   NotServedError,
   unlessNotFound,
 } from "../../api/index.js";
-import { applyObject, deleteObject, getObject, listObjects } from "../../client/index.js";
+import { applyObject, deleteObject, getObject, listObjects, patchObject } from "../../client/index.js";
 import type { Visit } from "../visit.js";
 import { appliedEntry } from "./unchanged.js";
 
@@ -82,7 +82,7 @@ async function letGo(visit: Visit, kind: Kind, child: KubeObject): Promise<boole
   const preconditions = { resourceVersion: child.metadata.resourceVersion };
   const options = { preconditions, propagationPolicy: "Background", ignoreNotFound: true } as const;
   try {
-    if (visit.owner.isShared(child) && (await withdraw(visit, kind, child))) return true;
+    if (visit.owner.isShared(child)) return await withdraw(visit, kind, child).then(() => true);
     return !(await deleteObject(visit.writer.direct(visit.caller), kind, child, options));
   } catch (error) {
     // It may have another owner by now. The change that we ran into wakes this key for a second look.
@@ -91,8 +91,7 @@ async function letGo(visit: Visit, kind: Kind, child: KubeObject): Promise<boole
   }
 }
 
-/** Says whether the child can do without our fields. */
-async function withdraw(visit: Visit, kind: Kind, child: KubeObject): Promise<boolean> {
+async function withdraw(visit: Visit, kind: Kind, child: KubeObject): Promise<void> {
   const { present, former } = visit.owner.managersOf(child);
   let latest = child;
   try {
@@ -101,10 +100,14 @@ async function withdraw(visit: Visit, kind: Kind, child: KubeObject): Promise<bo
       const nothing = { metadata: { name, namespace, uid, resourceVersion } };
       latest = (await applyObject(visit.writer.direct(visit.caller), kind, nothing, { fieldManager })).reply;
     }
-    return true;
   } catch (error) {
-    if (error instanceof InvalidError) return false;
-    throw error;
+    if (!(error instanceof InvalidError)) throw error;
+    // It cannot do without our fields, so they stay, and only our claim goes.
+    const { metadata } = await getObject(visit.caller, kind, child, { metadataOnly: true });
+    const managedFields = metadata.managedFields?.filter(({ manager }) => manager !== present && manager !== former);
+    const annotations = { [visit.owner.proofKeyOf(child)]: null };
+    const patch = { metadata: { resourceVersion: latest.metadata.resourceVersion, managedFields, annotations } };
+    await patchObject(visit.writer.direct(visit.caller), kind, child, patch, { withManagedFields: true });
   }
 }
 

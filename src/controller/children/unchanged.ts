@@ -11,7 +11,7 @@ import {
 import type { Body } from "../../client/index.js";
 import { isBuiltIn } from "../built-in.js";
 import { type Field, rootOf } from "./field.js";
-import { identifies, identityOf, isEmpty, membersOf } from "./field-sets.js";
+import { ItemIndex, identityOf, isEmpty, itemMembersOf, membersOf } from "./field-sets.js";
 
 const selectorFields = ["matchLabels", "matchExpressions"];
 
@@ -102,17 +102,27 @@ function leavesNoTrace(desired: unknown, live: unknown, field: Field): boolean {
 }
 
 function sameList(desired: readonly unknown[], live: readonly unknown[], fields: FieldSet, field: Field): boolean {
-  const unclaimed = new Map(membersOf(fields).map((member) => [member, identityOf(member)]));
+  const unclaimed = new Set(membersOf(fields));
+  const index = new ItemIndex(itemMembersOf(fields), field);
+  const positions = new Map<string | undefined, number>();
+  for (const [position, item] of live.entries()) {
+    // An apply folds duplicates into one.
+    const member = index.memberOf(item);
+    positions.set(member, positions.has(member) ? -1 : position);
+  }
   let lastPosition = -1;
   for (const item of desired) {
-    const [member, identity] = [...unclaimed].find((entry) => mayIdentify(...entry, item, fields)) ?? [];
+    const fits = (member: string | undefined): boolean =>
+      !!member && unclaimed.has(member) && mayIdentify(member, item, fields);
+    const indexed = index.memberOf(item);
+    // Without a schema, the default of a key field is not known.
+    const member = fits(indexed) ? indexed : [...unclaimed].find(fits);
     const owned = member === undefined ? undefined : fields[member];
     if (member === undefined || !owned) return false;
     unclaimed.delete(member);
-    const isTheItem = (stored: unknown): boolean => identifies(member, identity, stored);
-    const position = live.findIndex(isTheItem);
-    // An apply also puts its items in its order, and folds duplicates into one.
-    if (position <= lastPosition || position !== live.findLastIndex(isTheItem)) return false;
+    const position = positions.get(member) ?? -1;
+    // An apply also puts its items in its order.
+    if (position <= lastPosition) return false;
     lastPosition = position;
     // An item that is merged has its key among its parts, so one with no parts is owned whole.
     const whole = membersOf(owned).length === 0;
@@ -123,7 +133,9 @@ function sameList(desired: readonly unknown[], live: readonly unknown[], fields:
 }
 
 /** A key field that the item leaves out, and that the last apply left out too, has its default in the identity. */
-function mayIdentify(member: string, identity: unknown, item: unknown, fields: FieldSet): boolean {
+function mayIdentify(member: string, item: unknown, fields: FieldSet): boolean {
+  if (member.startsWith("f:")) return false;
+  const identity = identityOf(member);
   if (!member.startsWith("k:") || !isJsonObject(item)) return member.startsWith("v:") && jsonEqual(identity, item);
   return Object.entries(identity as JsonObject).every(([key, value]) =>
     item[key] === undefined ? !fields[member]?.[`f:${key}`] : jsonEqual(value, item[key]),

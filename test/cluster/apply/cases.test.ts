@@ -1,11 +1,42 @@
 import { beforeAll, describe, expect, it } from "vitest";
-import { InvalidError, TerminalError } from "../../../src/index.js";
-import { ClusterRole, ConfigMap, Deployment, Secret, Service } from "../../../src/kinds/index.js";
-import { cluster, controlledBy, unique } from "../controller/support.js";
+import { z } from "zod";
+import { defineKind, InvalidError, TerminalError } from "../../../src/index.js";
+import {
+  ClusterRole,
+  ConfigMap,
+  Deployment,
+  Job,
+  PersistentVolumeClaim,
+  Pod,
+  ReplicationController,
+  Secret,
+  Service,
+  ServiceAccount,
+} from "../../../src/kinds/index.js";
+import { listMap } from "../../../src/schema/fields.js";
+import { cluster, controlledBy, group, unique } from "../controller/support.js";
 import { Widget } from "./objects.js";
 import { applier } from "./support.js";
 
-beforeAll(() => cluster.installCrds(Widget));
+const Database = defineKind({
+  apiVersion: `${group}/v1`,
+  kind: "Database",
+  spec: z
+    .object({
+      version: z.string().default("1"),
+      locked: z.boolean().optional(),
+      instances: z.int32().default(1),
+      users: listMap(z.array(z.object({ name: z.string(), role: z.string().optional() })).max(3000), [
+        "name",
+      ]).optional(),
+      replicas: z.array(z.string()).optional(),
+    })
+    .meta({ "x-kubernetes-validations": [{ rule: "!has(self.locked) || self.version == oldSelf.version" }] }),
+  status: z.object({ instances: z.int32().optional() }),
+  scale: { specReplicasPath: ".spec.instances", statusReplicasPath: ".status.instances" },
+});
+
+beforeAll(() => cluster.installCrds(Widget, Database));
 
 function deployment({
   container = {},
@@ -66,6 +97,122 @@ describe("what we drop", () => {
     expect((await apply("web", build())).spec.replicas).toBe(12);
     await restart();
     expect(await writes()).toEqual([]);
+  });
+});
+
+it("keeps the value at a kind's own scale path, and drops replicas that are no count", async () => {
+  const { apply } = await applier(Database);
+  await apply("db", { spec: { version: "1", instances: 12, replicas: ["eu"] } });
+  expect((await apply("db", { spec: { version: "1" } })).spec).toEqual({ version: "1", instances: 12 });
+});
+
+describe("a derived value", () => {
+  const ports = [{ port: 80 }];
+  const template = (app: string) => ({
+    spec: { template: { ...deployment().spec.template, metadata: { labels: { app } } } },
+  });
+  const pod = (image: string) => ({ spec: { containers: [{ name: "web", image }] } });
+
+  it.each([
+    [
+      Service,
+      { spec: { ports, clusterIP: "None" } },
+      { spec: { ports, clusterIP: "None", selector: { a: "b" } } },
+      { ipFamilyPolicy: "SingleStack" },
+    ],
+    [
+      Service,
+      { spec: { ports, clusterIP: "None", selector: { a: "b" } } },
+      { spec: { ports, clusterIP: "None" } },
+      { ipFamilyPolicy: "RequireDualStack" },
+    ],
+    [ReplicationController, template("a"), template("b"), { selector: { app: "b" } }],
+    [Pod, pod("web:1"), pod("web:latest"), { containers: [{ image: "web:latest", imagePullPolicy: "IfNotPresent" }] }],
+  ])("follows a change, unless it is immutable (%#)", async (kind, first, second, spec) => {
+    const { apply, client, restart, writes } = await applier(kind);
+    await client.apply(ServiceAccount, { metadata: { name: "default" } });
+    await apply("web", first);
+    expect((await apply("web", second)).spec).toMatchObject(spec);
+    await restart();
+    expect(await writes()).toEqual([]);
+  });
+
+  it("is named if it cannot follow", async () => {
+    const { apply } = await applier(Service);
+    await apply("web", { spec: { ports, clusterIP: "None" } });
+    await expect(apply("web", { spec: { ports } })).rejects.toThrow("clusterIP is immutable");
+  });
+});
+
+describe("what others added", () => {
+  const other = { fieldManager: "other" };
+  const users = (...names: string[]) => ({ spec: { users: names.map((name) => ({ name })) } });
+  const many = (count: number) => Array.from({ length: count }, (_, position) => `user-${position}`);
+  const sidecar = { name: "audit", image: "audit:1", volumeMounts: [{ name: "logs", mountPath: "/logs" }] };
+  const named = (port: number) => ({ spec: { clusterIP: "None", ports: [{ name: "metrics", port }] } });
+
+  it.each([
+    [
+      "room in a Secret",
+      Secret,
+      { stringData: { ours: "" } },
+      "update",
+      { stringData: { theirs: "x".repeat(300_000) } },
+      { stringData: { more: "x".repeat(800_000) } },
+    ],
+    ["room in a list", Database, users("ours"), "update", users("ours", ...many(2999)), users("ours", "more")],
+    ["a lock", Database, { spec: { version: "1" } }, "update", { spec: { locked: true } }, { spec: { version: "2" } }],
+    [
+      "a volume that a sidecar mounts",
+      Deployment,
+      deployment({ pod: { volumes: [{ name: "logs" }] } }),
+      "apply",
+      { spec: { template: { spec: { containers: [sidecar] } } } },
+      deployment(),
+    ],
+    [
+      "the name of a port that another applies",
+      Service,
+      { spec: { clusterIP: "None" } },
+      "apply",
+      named(80),
+      named(81),
+    ],
+  ])("is not removed over %s", async (_, kind, first, verb, theirs, second) => {
+    const { apply, client } = await applier(kind);
+    await apply("web", first);
+    const body = { metadata: { name: "web" }, ...theirs };
+    const before = await (verb === "apply" ? client.apply(kind, body, other) : client.patch(kind, "web", body, other));
+    await expect(apply("web", second)).rejects.toThrow(InvalidError);
+    expect(await client.get(kind, "web")).toEqual(before);
+  });
+
+  it("stays in a child that has no managedFields", async () => {
+    const { apply, client, site } = await applier(Deployment);
+    const theirs = deployment({ ...env("THEIRS"), pod: { serviceAccountName: "theirs" } });
+    await client.create(Deployment, {
+      ...theirs,
+      metadata: { name: "web", ownerReferences: controlledBy(await site("web")) },
+    });
+    await client.patch(Deployment, "web", [{ op: "replace", path: "/metadata/managedFields", value: [{}] }]);
+    const { serviceAccountName, containers } = podOf(await apply("web", deployment(env("OURS"))));
+    expect([serviceAccountName, containers[0].env.length]).toEqual(["theirs", 2]);
+  });
+
+  it("stays if admission put it in a list that we drop", async () => {
+    const { apply } = await applier(PersistentVolumeClaim);
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    await apply("data", { metadata: { finalizers: ["example.com/ours"] }, spec });
+    expect((await apply("data", { spec })).metadata.finalizers).toEqual(["kubernetes.io/pvc-protection"]);
+  });
+
+  it("stays if it only looks like a default", async () => {
+    const { apply, client } = await applier(Job);
+    const { template } = deployment({ pod: { restartPolicy: "Never" } }).spec;
+    await apply("once", { metadata: { labels: { version: "1" } }, spec: { template } });
+    await client.patch(Job, "once", { metadata: { labels: { app: "web" } } }, byHand);
+    const { metadata } = await apply("once", { metadata: { labels: { version: "2" } }, spec: { template } });
+    expect(metadata.labels).toEqual({ version: "2", app: "web" });
   });
 });
 

@@ -87,6 +87,10 @@ describe.each(cases)("$title", ({ kind, build }) => {
           }
           expect(substanceOf(after), story).toEqual(substanceOf(expected));
           compared++;
+          if (history === "applied") {
+            valid.spec &&= { ...valid.spec, replicas: a.spec.replicas ?? after.spec.replicas };
+            expect(substanceOf(await apply(name, a)), `and back: ${story}`).toEqual(substanceOf(valid));
+          }
         }
         if (kind.kind === "Service") await client.delete(kind, name);
       }

@@ -179,6 +179,7 @@ const subjects: [string, Kind, (genes: Genes) => object][] = [
       const { one, maybe } = genes;
       const web = { name: "web", port: one(80, 8080), targetPort: maybe<unknown>(81, "web") };
       const dns = { name: "dns", port: 53, protocol: maybe("TCP", "UDP") };
+      const policy = one(undefined, undefined, "PreferDualStack");
       const exposure = one<object>(
         {},
         { clusterIP: "" },
@@ -195,6 +196,7 @@ const subjects: [string, Kind, (genes: Genes) => object][] = [
         spec: {
           selector: map(genes),
           ports: one([web], [web, dns], [dns, web], [{ port: 443 }]),
+          ipFamilyPolicy: "externalName" in exposure ? undefined : policy,
           ...exposure,
           ...one<object>({}, affinity),
         },

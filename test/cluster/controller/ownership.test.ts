@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -5,7 +6,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { controller } from "../../../src/index.js";
 import { ConfigMap, EndpointSlice, Secret, Service } from "../../../src/kinds/index.js";
-import { cluster, controlledBy, deferred, namesOf, relayed, Site, scenario, unique } from "./support.js";
+import { cluster, controlledBy, deferred, group, namesOf, relayed, Site, scenario, unique } from "./support.js";
 
 const sites = controller("site").for(Site);
 const settle = async (...operators) => {
@@ -88,6 +89,50 @@ describe("prune", () => {
     await site("a", { text: "typo" });
     await running.quiet();
     expect(await running.writes()).toEqual(["patch configmaps/one 201"]);
+  });
+
+  it("leaves a shared child that cannot do without this controller's fields", async () => {
+    const { site, run, client, test } = await scenario();
+    const claiming = (name: string, more: object) =>
+      controller(name)
+        .for(Site)
+        .owns(Secret)
+        .reconcile(async ({ spec }, ctx) => {
+          if (spec.items.includes(name)) await ctx.apply(Secret, { metadata: { name: "one" }, ...more });
+          await ctx.prune(Secret);
+        });
+    const running = await run([
+      claiming("maker", { type: "example.com/immutable" }),
+      claiming("user", { data: { a: "" } }),
+    ]);
+    for (const items of [["maker"], ["maker", "user"], ["user"]]) {
+      await site("a", { items });
+      await running.quiet();
+    }
+    expect(await deletesOf(running)).toEqual([]);
+    expect((await client.get(Secret, "one")).type).toBe("example.com/immutable");
+    await site("a");
+    await test.waitForGone(Secret, "one");
+  });
+
+  it("leaves what other managers share with a child of format 1", async () => {
+    const { site, run, client, namespace } = await scenario();
+    const suffix = hash("sha256", `Site.${group}/${namespace}/a`).slice(0, 8);
+    const metadata = { name: "one", ownerReferences: controlledBy(await site("a", { items: ["one"] })) };
+    await client.apply(ConfigMap, { metadata, data: { ours: "", shared: "" } }, { fieldManager: `site-${suffix}` });
+    await client.apply(ConfigMap, { metadata, data: { sibling: "" } }, { fieldManager: `sibling-${suffix}` });
+    await client.apply(ConfigMap, { metadata: { name: "one" }, data: { shared: "" } }, { fieldManager: "flux" });
+    const running = await run(
+      sites.owns(ConfigMap).reconcile(async ({ spec }, ctx) => {
+        for (const name of spec.items)
+          await ctx.apply(ConfigMap, { metadata: { name }, data: { ours: "", shared: "" } });
+        await ctx.prune(ConfigMap);
+      }),
+    );
+    await running.quiet();
+    await site("a");
+    await running.quiet();
+    expect((await client.get(ConfigMap, "one")).data).toEqual({ shared: "", sibling: "" });
   });
 
   it("leaves a child that two controllers apply to the last of them", async () => {
@@ -294,6 +339,28 @@ describe("an apply that rests on an absent child", () => {
     await running.quiet();
     expect(await client.get(Secret, "login")).toMatchObject({ data, metadata: { labels } });
     expect(running.events).toEqual([]);
+  });
+
+  it.each([
+    ["label", { labelSelector: "role=login" }, { labels: null }],
+    ["owner", { owned: true }, { ownerReferences: null }],
+  ])("keeps that of one which a list misses for want of its %s, also after a restart", async (_, options, metadata) => {
+    const { site, run, client, test } = await scenario();
+    const listing = sites.owns(Secret).reconcile((_, ctx) => {
+      const password = ctx.list(Secret, options)[0]?.data.password ?? btoa(unique("password"));
+      return ctx.apply(Secret, { metadata: { name: "login", labels: { role: "login" } }, data: { password } });
+    });
+    const whole = () => test.waitFor(Secret, "login", ({ metadata }) => metadata.labels && metadata.ownerReferences);
+    await site("a");
+    const first = await run(listing);
+    const { data } = await whole();
+    await client.patch(Secret, "login", { metadata });
+    await whole();
+    await first.stop();
+    await client.patch(Secret, "login", { metadata });
+    const second = await run(listing);
+    await expect.poll(() => second.passes.at(-1)?.end?.outcome).toBe("success");
+    expect((await whole()).data).toEqual(data);
   });
 
   it.each(["has yet to show", "shows only after the read"])("keeps that of one which the cache %s", async (when) => {

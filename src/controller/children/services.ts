@@ -1,0 +1,29 @@
+// The server keeps a Service's address and its IP families when an update leaves them out, so removing them does nothing.
+
+import { getField, type JsonObject, TerminalError } from "../../api/index.js";
+
+/**
+ * Sets what a create of this Service would get. Says whether that changed anything.
+ * @param isOthers Whether someone else chose a field.
+ */
+export function resetAddressing(
+  live: JsonObject,
+  merged: JsonObject,
+  desired: JsonObject,
+  isOthers: (key: string) => boolean,
+): boolean {
+  if (merged.type === "ExternalName" || live.type === "ExternalName") return false;
+  if (live.clusterIP === "None" && merged.clusterIP === undefined) {
+    throw new TerminalError('a Service\'s clusterIP is immutable; go on applying "None", or delete the Service');
+  }
+  const { ipFamilyPolicy, ipFamilies, clusterIPs } = desired;
+  if (ipFamilyPolicy ?? ipFamilies ?? clusterIPs) return false;
+  if (isOthers("ipFamilyPolicy") || !live.ipFamilyPolicy) return false;
+  const hasSelector = Object.keys(merged.selector ?? {}).length > 0;
+  const policy = merged.clusterIP === "None" && !hasSelector ? "RequireDualStack" : "SingleStack";
+  if (live.ipFamilyPolicy === policy) return false;
+  merged.ipFamilyPolicy = policy;
+  for (const key of ["ipFamilies", "clusterIPs"])
+    merged[key] = (getField(live, key) as unknown[] | undefined)?.slice(0, 1);
+  return true;
+}
