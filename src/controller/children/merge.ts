@@ -72,7 +72,13 @@ export class Merge {
       // If no one owns an item, the keys are not known. The apply that follows knows them.
       merged =
         itemMembers(place).length > 0 || live.length === 0 ? this.#mergeItems(live, desired, previous, place) : live;
-    } else return desired;
+    } else {
+      // The server keeps the parts that an updater owns, even of a map or a list that we replace with something else.
+      const { ours = {}, updaters = {}, appliers } = place.owners;
+      this.mayDiffer ||= membersOf(ours).length > 0;
+      this.differsFromApply ||= membersOf(updaters).length > 0 && !appliers;
+      return desired;
+    }
     // The server turns a map or a list into null when it removes the last of our parts.
     const emptied = isEmpty(merged as object) && !isEmpty(live);
     if (emptied && !place.field.storesTheSame(merged, undefined)) this.differsFromApply = true;
