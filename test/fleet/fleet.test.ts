@@ -251,6 +251,13 @@ async function createApp(hub) {
   await hub.create(Deployment, web);
 }
 
+function statefulSetOf(replicas, persistentVolumeClaimRetentionPolicy) {
+  const { metadata, spec } = deploymentOf(replicas);
+  const volumeClaimTemplates = [{ metadata: { name: "data" }, spec: storage }];
+  return { metadata, spec: { ...spec, volumeClaimTemplates, persistentVolumeClaimRetentionPolicy } };
+}
+
+const isOwnedBy = (owner) => (object) => object.metadata.ownerReferences?.some(({ kind }) => kind === owner.kind);
 const identityOf = ({ metadata: { uid, deletionTimestamp } }) => ({ uid, deletionTimestamp });
 
 describe.concurrent("a fleet keeps data", () => {
@@ -303,22 +310,44 @@ describe.concurrent("a fleet keeps data", () => {
     expect((await held()).map(identityOf)).toEqual(before);
   });
 
-  test("a StatefulSet that moves leaves the claims that it owns", async ({ expect }) => {
+  test("a StatefulSet that moves leaves the claims that it owns, and one that is deleted does not", async ({
+    expect,
+  }) => {
     const { home, hub, there, copy, noCopy, left } = await scene();
     await propagate(home, [StatefulSet], on("member1"));
-    const { metadata, spec } = deploymentOf(1);
-    const volumeClaimTemplates = [{ metadata: { name: "data" }, spec: storage }];
-    const persistentVolumeClaimRetentionPolicy = { whenDeleted: "Delete" };
-    await hub.create(StatefulSet, {
-      metadata,
-      spec: { ...spec, volumeClaimTemplates, persistentVolumeClaimRetentionPolicy },
-    });
-    const claim = await copy(PersistentVolumeClaim, "data-web-0", (one) => one.metadata.ownerReferences);
+    await hub.create(StatefulSet, statefulSetOf(1, { whenDeleted: "Delete" }));
+    const claim = await copy(PersistentVolumeClaim, "data-web-0", isOwnedBy(StatefulSet));
     await propagate(home, [StatefulSet], on("elsewhere"));
     await Promise.all([noCopy(StatefulSet, "web"), noCopy(Pod, "web-0")]);
-    const kept = await there.get(PersistentVolumeClaim, "data-web-0");
-    expect([identityOf(kept), kept.metadata.ownerReferences]).toEqual([identityOf(claim), undefined]);
+    await copy(PersistentVolumeClaim, "data-web-0", (one) => !isOwnedBy(StatefulSet)(one));
+    expect(identityOf(await there.get(PersistentVolumeClaim, "data-web-0"))).toEqual(identityOf(claim));
     expect(await left("web")).toContain("data-web-0 is left in member1");
+
+    await propagate(home, [StatefulSet], on("member1"));
+    await copy(PersistentVolumeClaim, "data-web-0", isOwnedBy(StatefulSet));
+    await hub.delete(StatefulSet, "web");
+    await noCopy(PersistentVolumeClaim, "data-web-0");
+  });
+
+  test("a custom resource that moves leaves the claims of the StatefulSet that it owns", async ({ expect }) => {
+    const { home, hub, there, member, copy, noCopy, left } = await scene();
+    const Store = defineKind({ apiVersion: "keep.example.com/v1", kind: "Store", spec: z.object({}) });
+    await Promise.all([fleet.hub, member].map((cluster) => cluster.installCrds(Store)));
+    await propagate(home, [Store], on("member1"));
+    await hub.apply(Store, { metadata: { name: "shop" }, spec: {} });
+    const { apiVersion, kind, metadata } = await copy(Store, "shop");
+    const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }];
+    const { spec } = statefulSetOf(1, { whenDeleted: "Delete" });
+    await there.create(StatefulSet, { metadata: { name: "web", ownerReferences }, spec });
+    const claim = await copy(PersistentVolumeClaim, "data-web-0", isOwnedBy(StatefulSet));
+    const pod = await copy(Pod, "web-0");
+    const ofPod = [{ apiVersion: "v1", kind: "Pod", name: "web-0", uid: pod.metadata.uid }];
+    await there.create(PersistentVolumeClaim, { metadata: { name: "scratch", ownerReferences: ofPod }, spec: storage });
+
+    await propagate(home, [Store], on("elsewhere"));
+    await Promise.all([noCopy(StatefulSet, "web"), noCopy(PersistentVolumeClaim, "scratch")]);
+    expect(identityOf(await there.get(PersistentVolumeClaim, "data-web-0"))).toEqual(identityOf(claim));
+    expect(await left("shop")).toContain("data-web-0 is left in member1");
   });
 
   test("a protected object of any kind cannot be deleted, and its copy outlives its namespace", async ({ expect }) => {

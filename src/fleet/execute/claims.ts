@@ -1,44 +1,95 @@
-import type { PlainKind } from "../../index.js";
-import { PersistentVolumeClaim, StatefulSet } from "../../kinds/index.js";
+// When a copy is deleted, the member's garbage collector deletes the claims that it owns, directly or through others.
+// Taking their owners off would be a race with the controllers that put them back. So the claims of a copy that has only
+// moved get one more owner, their namespace: the collector spares whatever has an owner left.
+
+import { type Client, type KubeObject, keyOf, NotServedError, type PlainKind } from "../../index.js";
+import { Namespace, PersistentVolumeClaim, Pod, StatefulSet } from "../../kinds/index.js";
+import { ownedBy } from "../namespaces/manifest.js";
 import { isBuiltInGroup } from "../shared/reserved.js";
-import { groupKindOf } from "../shared/templates/index.js";
-import type { Copy, WorkPass } from "./context.js";
-import { Blocked } from "./obstacles.js";
+import { groupKindOf, type TypeName } from "../shared/templates/index.js";
+import type { Copy } from "./context.js";
 
-const isStatefulSet = (kind: PlainKind): boolean => groupKindOf(kind) === groupKindOf(StatefulSet);
+/** On a claim whose namespace owns it because the fleet said so. */
+const keptLabel = "fleet.trimtab.dev/kept";
 
-/** A Pod owns claims too, but only those that are meant to end with it. */
+const is = (type: TypeName, kind: TypeName): boolean => groupKindOf(type) === groupKindOf(kind);
+
 export function mayOwnClaims(kind: PlainKind): boolean {
-  return kind.namespaced && (isStatefulSet(kind) || !isBuiltInGroup(kind.group));
+  return is(kind, StatefulSet) || !isBuiltInGroup(kind.group);
 }
 
-/** Takes a copy off its claims' owners, so that the member's garbage collector spares them when it is deleted. */
-export async function detachClaims(ctx: WorkPass, copy: Copy, report: (claim: string) => void): Promise<void> {
-  const { client } = ctx.dynamic;
+/** Makes a copy's claims outlive it, and reports each. */
+export async function keepClaims(member: Client, copy: Copy, report: (claim: string) => void): Promise<void> {
+  for (const claim of await claimsOf(member, copy)) {
+    const home = await member.get(Namespace, claim.metadata.namespace ?? "", { metadataOnly: true });
+    const { ownerReferences: owners = [], resourceVersion } = claim.metadata;
+    if (!owners.some(({ uid }) => uid === home.metadata.uid)) {
+      const ownerReferences = [...owners, ...ownedBy(home.metadata)];
+      const metadata = { labels: { [keptLabel]: "true" }, ownerReferences, resourceVersion };
+      await member.patch(PersistentVolumeClaim, claim, { metadata });
+    }
+    report(`${PersistentVolumeClaim.kind} ${keyOf(claim)}`);
+  }
+}
+
+/** Lets the claims that an earlier move kept go with the copy that has come back and owns them again. */
+export async function releaseClaims(member: Client, copy: Copy): Promise<void> {
+  for (const claim of await claimsOf(member, copy, keptLabel)) {
+    const { ownerReferences: owners, resourceVersion } = claim.metadata;
+    const ownerReferences = owners?.filter((owner) => !is(owner, Namespace));
+    const metadata = { labels: { [keptLabel]: null }, ownerReferences, resourceVersion };
+    await member.patch(PersistentVolumeClaim, claim, { metadata });
+  }
+}
+
+/** The claims that deleting the copy could take along. A Pod's are meant to end with it, and do not count. */
+async function claimsOf(member: Client, copy: Copy, labelSelector?: string): Promise<KubeObject[]> {
   const { namespace, uid } = copy.object.metadata;
-  const { items } = await client.list(PersistentVolumeClaim, { namespace, metadataOnly: true });
-  const owned = items.filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid));
-  const retains = !isStatefulSet(copy.kind) || (await retainClaims(ctx, copy.object as unknown as StatefulSet));
-  if (retains && owned.length === 0) return;
-  for (const claim of owned) {
-    const { name, resourceVersion } = claim.metadata;
-    const ownerReferences = claim.metadata.ownerReferences?.filter((owner) => owner.uid !== uid);
-    report(`${PersistentVolumeClaim.kind} ${namespace}/${name}`);
-    await client.patch(PersistentVolumeClaim, claim, { metadata: { ownerReferences, resourceVersion } });
+  const scope = namespace ? { namespace } : { allNamespaces: true };
+  const { items } = await member.list(PersistentVolumeClaim, { ...scope, labelSelector, metadataOnly: true });
+
+  const verdicts = new Map([[uid, true]]);
+  async function descends({ metadata }: KubeObject): Promise<boolean> {
+    for (const owner of metadata.ownerReferences ?? []) {
+      if (!verdicts.has(owner.uid) && !is(owner, Pod)) {
+        // Set first, since owners may form a cycle.
+        verdicts.set(owner.uid, false);
+        const found = await findOwner(member, owner, metadata.namespace);
+        verdicts.set(owner.uid, found?.metadata.uid === owner.uid && (await descends(found)));
+      }
+      if (verdicts.get(owner.uid)) return true;
+    }
+    return false;
   }
-  if (!isStatefulSet(copy.kind)) return;
-  // Its controller may have been a step behind, so only a pass that finds nothing left to do deletes it.
-  ctx.requeueAfter("500ms");
-  throw new Blocked("its claims are being detached from it");
+
+  const claims: KubeObject[] = [];
+  for (const claim of items) {
+    if (!claim.metadata.deletionTimestamp && (willOwn(copy, claim) || (await descends(claim)))) claims.push(claim);
+  }
+  return claims;
 }
 
-/** Whether the set's controller knows that the claims are to outlive it. Until then it would put the owner back. */
-async function retainClaims(ctx: WorkPass, set: StatefulSet): Promise<boolean> {
-  const { metadata, spec, status } = set;
-  if (spec?.persistentVolumeClaimRetentionPolicy?.whenDeleted !== "Delete") {
-    return (status?.observedGeneration ?? Infinity) >= (metadata.generation ?? 0);
+async function findOwner(
+  member: Client,
+  { apiVersion, kind, name }: TypeName & { readonly name: string },
+  namespace: string | undefined,
+): Promise<KubeObject | undefined> {
+  try {
+    const served = await member.resolveKind({ apiVersion, kind });
+    if (served.namespaced && !namespace) return undefined;
+    return await member.find(served, name, { ...(served.namespaced && { namespace }), metadataOnly: true });
+  } catch (error) {
+    // The collector cannot follow such a reference either.
+    if (error instanceof NotServedError) return undefined;
+    throw error;
   }
-  const persistentVolumeClaimRetentionPolicy = { whenDeleted: "Retain" };
-  await ctx.dynamic.client.patch(StatefulSet, set, { spec: { persistentVolumeClaimRetentionPolicy } });
-  return false;
+}
+
+/** A StatefulSet's controller may be a step behind its retention policy. */
+function willOwn({ kind, object }: Copy, { metadata: { name } }: KubeObject): boolean {
+  if (!is(kind, StatefulSet)) return false;
+  const { metadata, spec } = object as unknown as StatefulSet;
+  if (spec.persistentVolumeClaimRetentionPolicy?.whenDeleted !== "Delete") return false;
+  const stem = /^(.*)-\d+$/.exec(name)?.[1];
+  return spec.volumeClaimTemplates?.some((claim) => `${claim.metadata?.name}-${metadata.name}` === stem) ?? false;
 }

@@ -10,7 +10,7 @@
 import { type Frozen, NotServedError, type PlainKind, type UnknownObject } from "../../index.js";
 import type { Work } from "../../karmada/index.js";
 import { groupKindOf } from "../shared/templates/index.js";
-import { detachClaims, mayOwnClaims } from "./claims.js";
+import { keepClaims, mayOwnClaims, releaseClaims } from "./claims.js";
 import { contentOf, isContainer } from "./contents.js";
 import type { Copy, WorkPass } from "./context.js";
 import { isCopyOf, unmarked } from "./marks.js";
@@ -49,8 +49,8 @@ export async function withdraw(ctx: WorkPass, work: Frozen<Work>, address: Addre
   const content = await contentOf(ctx, copy, isLeaving);
   if (content) return left(describe(address), content);
   if (template) {
-    await detachClaims(ctx, copy, (claim) => left(claim, `it may hold data and its ${kind.kind} has only moved`));
-  }
+    await keepClaims(client, copy, (claim) => left(claim, `it may hold data and its ${kind.kind} has only moved`));
+  } else if (mayOwnClaims(kind)) await releaseClaims(client, copy);
   await client.delete(kind, object, { propagationPolicy: "Background", ignoreNotFound: true });
 }
 

@@ -24,6 +24,7 @@ const pinned = [
   "fleet.trimtab.dev/force-unjoin",
   "fleet.trimtab.dev/parents",
   "fleet.trimtab.dev/undividable",
+  "fleet.trimtab.dev/kept",
   "fleet.trimtab.dev/namespace",
   "fleet.trimtab.dev/template-digest",
   "fleet.trimtab.dev/v1alpha1",
