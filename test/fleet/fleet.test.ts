@@ -350,6 +350,19 @@ describe.concurrent("a fleet keeps data", () => {
     expect(await left("shop")).toContain("data-web-0 is left in member1");
   });
 
+  test("a StatefulSet whose share shrinks leaves its claims, whatever whenScaled says", async ({ expect }) => {
+    const { home, hub, there, copy, noCopy, left } = await scene();
+    await propagate(home, [StatefulSet], divided({ member1: 1 }));
+    await hub.create(StatefulSet, statefulSetOf(2, { whenScaled: "Delete" }));
+    const claim = identityOf(await copy(PersistentVolumeClaim, "data-web-1"));
+    await copy(Pod, "web-1");
+    await propagate(home, [StatefulSet], divided({ member1: 1, member2: 1 }));
+    await noCopy(Pod, "web-1");
+    const kept = await there.get(PersistentVolumeClaim, "data-web-1");
+    expect([identityOf(kept), kept.metadata.ownerReferences]).toEqual([claim, undefined]);
+    expect(await left("web")).toContain("its share has shrunk from 2 to 1");
+  });
+
   test("a protected object of any kind cannot be deleted, and its copy outlives its namespace", async ({ expect }) => {
     const { home, hub, there, copy, noWork } = await scene();
     const protect = (kind, name, value) => hub.patch(kind, name, { metadata: { labels: { [protectedLabel]: value } } });

@@ -77,6 +77,12 @@ export const workloadInterpreters: readonly Interpreter[] = [
   interpreter(StatefulSet, {
     ...scalable,
     ...counting("replicas", "currentReplicas", "updatedReplicas", "readyReplicas", "availableReplicas"),
+    setReplicas(manifest, replicas) {
+      manifest.spec.replicas = replicas;
+      // A share also shrinks when replicas move to another member, and their data does not move with them.
+      const retention = manifest.spec.persistentVolumeClaimRetentionPolicy;
+      if (retention?.whenScaled === "Delete") retention.whenScaled = "Retain";
+    },
     // A claim template stands in for the volume of its name, so that volume's claim is never used.
     pod({ spec }) {
       const generated = new Set(spec?.volumeClaimTemplates?.map((claim) => claim.metadata?.name));

@@ -1,4 +1,12 @@
-import { type Context, type Dynamic, type Frozen, findCondition, jsonEqual, unlessNotFound } from "../../index.js";
+import {
+  type Context,
+  type Dynamic,
+  type Frozen,
+  findCondition,
+  jsonEqual,
+  type UnknownObject,
+  unlessNotFound,
+} from "../../index.js";
 import {
   type BindingSpec,
   Cluster,
@@ -7,12 +15,13 @@ import {
   type OverridePolicy,
   Work,
 } from "../../karmada/index.js";
-import type { CustomResourceDefinition } from "../../kinds/index.js";
+import { type CustomResourceDefinition, StatefulSet } from "../../kinds/index.js";
 import type { Manifest } from "../interpreters/contract.js";
 import { handedBack } from "../namespaces/manifest.js";
 import { isReady } from "../schedule/index.js";
 import type { BindingKind, StoredBinding } from "../shared/binding-scopes.js";
 import { findTemplate, isPreserved, protection } from "../shared/preservation.js";
+import { groupKindOf } from "../shared/templates/index.js";
 import { isBeingUninstalled, wentWithItsCrd } from "../shared/uninstall.js";
 import { bindingKeyOf, executionFinalizer, removeWork, workAddress, writeWork } from "../shared/works.js";
 import { type Ingredients, membersOf, planWork, switchesFor } from "./plan.js";
@@ -40,7 +49,23 @@ export async function sendWork(ctx: RenderContext, ingredients: Ingredients, mem
   const holder = stored && bindingKeyOf(stored);
   if (holder && holder !== ctx.key) throw new Error(`the name of its Work, ${name}, is taken by the binding ${holder}`);
   // A Ready member's first pass would spend a write on adding it. Another member may never run a pass to remove it.
-  await writeWork(ctx, { ...plan, finalizers: isReady(cluster) ? [executionFinalizer] : undefined });
+  const written = await writeWork(ctx, { ...plan, finalizers: isReady(cluster) ? [executionFinalizer] : undefined });
+  const before = stored?.spec.workload?.manifests?.[0];
+  const left = written && before && claimsLeft(ingredients.template, before, plan.manifest);
+  if (left) ctx.recorder.warning("LeftInMember", `claims are left in ${member}, since ${left}`, ingredients.template);
+}
+
+/** Why a StatefulSet keeps claims that its template would have deleted, if this change of its copy leaves any. */
+function claimsLeft(
+  template: Frozen<UnknownObject>,
+  ...manifests: [before: object, after: object]
+): string | undefined {
+  if (groupKindOf(template) !== groupKindOf(StatefulSet)) return undefined;
+  const [asked, before, after] = [template, ...manifests].map((set) => (set as Partial<StatefulSet>).spec);
+  const deletes = (spec: typeof asked): boolean => spec?.persistentVolumeClaimRetentionPolicy?.whenScaled === "Delete";
+  const [from, to] = [before?.replicas ?? 1, after?.replicas ?? 1];
+  if (!deletes(asked) || deletes(after) || !after?.volumeClaimTemplates?.length || to >= from) return undefined;
+  return `its share has shrunk from ${from} to ${to}; delete them there if they are not needed`;
 }
 
 /** Suspension and preservation must reach a Work whose manifest is staying as it is. */
