@@ -22,11 +22,16 @@ function allAddresses<Address extends { ip?: string; hostname?: string }>(
   return ingress.length > 0 ? { ingress } : {};
 }
 
-function withNodePortOf(kept: Frozen<ServicePort[]> = []): (port: ServicePort) => ServicePort {
-  return (port) => {
-    const same = kept.find(({ name = "" }) => name === (port.name ?? ""));
+/** A port is known by its name or, if it was renamed, by its number. */
+function withNodePortsOf(ports: readonly ServicePort[], kept: Frozen<ServicePort[]> = []): ServicePort[] {
+  const namesake = (port: Frozen<ServicePort>, among: Frozen<ServicePort[]>) =>
+    among.find(({ name = "" }) => name === (port.name ?? ""));
+  const unmatched = kept.filter((old) => !namesake(old, ports));
+  return ports.map((port) => {
+    const same =
+      namesake(port, kept) ?? unmatched.find((old) => old.port === port.port && old.protocol === port.protocol);
     return { ...pick(same, ["nodePort"]), ...port };
-  };
+  });
 }
 
 export const networkInterpreters: readonly Interpreter[] = [
@@ -40,7 +45,7 @@ export const networkInterpreters: readonly Interpreter[] = [
       if (!spec || !kept || spec.type === "ExternalName") return;
       if (spec.clusterIP !== "None") Object.assign(spec, pick(kept, ["clusterIP", "clusterIPs"]));
       if (spec.type === "NodePort" || spec.type === "LoadBalancer") {
-        spec.ports = spec.ports?.map(withNodePortOf(kept.ports));
+        spec.ports &&= withNodePortsOf(spec.ports, kept.ports);
       }
       if (spec.type === "LoadBalancer" && spec.externalTrafficPolicy === "Local") {
         Object.assign(spec, pick(kept, ["healthCheckNodePort"]));

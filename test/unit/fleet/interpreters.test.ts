@@ -244,6 +244,13 @@ describe("a Service", () => {
     expect(retained(service({ type: "ExternalName" }), copy).spec).toEqual({ type: "ExternalName" });
   });
 
+  test("keeps the node port of a port that is renamed, and gives it to one port only", () => {
+    const nodePorts = (...ports) =>
+      retained(service({ ...balanced, ports }), copy).spec.ports.map(({ nodePort }) => nodePort);
+    expect(nodePorts({ name: "tls", port: 443 }, { name: "http", port: 80 })).toEqual([undefined, 30001]);
+    expect(nodePorts({ port: 81 }, { name: "http", port: 80 })).toEqual([30001, undefined]);
+  });
+
   test("gathers its members' addresses", () => {
     const at = (...ips) => ({ loadBalancer: { ingress: ips.map((ip) => ({ ip })) } });
     expect(builtIn.sum(service(balanced), reports(at("2"), at("1", "2"), undefined))).toEqual(at("1", "2"));
