@@ -1,12 +1,12 @@
 import { ConfigError, type Frozen, findCondition, type Kind, kindId, splitApiVersion } from "../api/index.js";
 import type { BindingSpec, Cluster } from "./kinds/index.js";
+import { isKarmadaGroup } from "./names.js";
 import { removedIn } from "./removed-apis.js";
 
 type KindName = Pick<Kind, "apiVersion" | "kind">;
 
 /** The ten minor versions of Kubernetes 1 up to that of the built-in kinds. */
 const supported = { oldest: 25, newest: 34 };
-const karmadaGroups = /^(apps|autoscaling|cluster|config|networking|operator|policy|remedy|search|work)\.karmada\.io$/;
 
 export interface CompatibilityQuestion {
   readonly clusters: readonly Frozen<Cluster>[];
@@ -30,7 +30,7 @@ export interface Compatibility {
 /** Which members can take each kind, and what is amiss with their versions. */
 export function compatibility({ clusters, kinds: asked, bindings = [], target }: CompatibilityQuestion): Compatibility {
   // Policies lie beside the manifests that they place, and are for the hub alone.
-  const kinds = asked?.filter(({ apiVersion }) => !karmadaGroups.test(splitApiVersion(apiVersion).group));
+  const kinds = asked?.filter(({ apiVersion }) => !isKarmadaGroup(splitApiVersion(apiVersion).group));
   const targetMinor = target === undefined ? undefined : checkedTarget(target);
   const inUseOn = ({ metadata }: Frozen<Cluster>): KindName[] =>
     bindings

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { type DraftMeta, type Frozen, jsonEqual, type UnknownObject } from "../../index.js";
 import { karmadaAnnotations } from "../../karmada/index.js";
 import type { Manifest } from "../interpreters/index.js";
+import { isNested } from "../shared/blank.js";
 
 type Marks = Readonly<Record<string, string>>;
 
@@ -40,11 +41,9 @@ export function replacement(manifest: Manifest, copy?: Frozen<UnknownObject>): R
   };
 }
 
-const isContainer = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
-
 function* differences(wanted: unknown, stored: unknown, path: readonly string[]): Generator<unknown> {
   if (jsonEqual(wanted, stored)) return;
-  if (isContainer(wanted) && isContainer(stored) && Array.isArray(wanted) === Array.isArray(stored)) {
+  if (isNested(wanted) && isNested(stored) && Array.isArray(wanted) === Array.isArray(stored)) {
     const keys = [...new Set([...Object.keys(wanted), ...Object.keys(stored)])].sort();
     for (const key of keys) yield* differences(wanted[key], stored[key], [...path, key]);
   } else yield { path, wanted, stored };

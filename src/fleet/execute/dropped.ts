@@ -3,16 +3,13 @@
 
 import type { Frozen, PlainKind, UnknownObject } from "../../index.js";
 import { CustomResourceDefinition } from "../../kinds/index.js";
+import { isBlank, isNested } from "../shared/blank.js";
 import { listed } from "../shared/listed.js";
 import { isBuiltInGroup } from "../shared/reserved.js";
 import type { WorkPass } from "./context.js";
 import type { Replacement } from "./difference.js";
 import { Blocked } from "./obstacles.js";
 
-type Fields = Record<string, unknown>;
-
-const isNested = (value: unknown): value is Fields => typeof value === "object" && value !== null;
-const isBlank = (value: unknown): boolean => (isNested(value) ? Object.values(value).every(isBlank) : !value);
 const nameOf = (item: unknown): unknown => (isNested(item) ? item.name : undefined);
 
 /** The paths of the fields that were sent, and that the copy lacks. */

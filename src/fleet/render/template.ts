@@ -1,5 +1,6 @@
 import { type Dynamic, type Frozen, jsonEqual, type Kind, NotServedError, type UnknownObject } from "../../index.js";
 import type { BindingSpec } from "../../karmada/index.js";
+import { isBlank, isNested } from "../shared/blank.js";
 import { isBuiltInGroup } from "../shared/reserved.js";
 
 type Reference = Frozen<BindingSpec["resource"]>;
@@ -42,6 +43,3 @@ function isStoredAs(sent: unknown, stored: unknown): boolean {
   if (Array.isArray(sent) && sent.length !== stored.length) return false;
   return Object.keys({ ...sent, ...stored }).every((key) => isStoredAs(sent[key], stored[key]));
 }
-
-const isNested = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
-const isBlank = (value: unknown): boolean => (isNested(value) ? Object.values(value).every(isBlank) : !value);

@@ -1,4 +1,4 @@
-import { memberOfNamespace } from "../../karmada/index.js";
+import { isKarmadaGroup, memberOfNamespace } from "../../karmada/index.js";
 import type { Selectable } from "./selectors.js";
 
 /** Empty for the core group. */
@@ -30,13 +30,11 @@ export function isReservedNamespace(name: string): boolean {
   );
 }
 
-const karmadaGroups = /^(apps|autoscaling|cluster|config|networking|operator|policy|remedy|search|work)\.karmada\.io$/;
-
 /** Events, and the kinds that steer the fleet itself. */
 export function isReservedKind({ apiVersion, kind }: Pick<Selectable, "apiVersion" | "kind">): boolean {
   const group = groupOf(apiVersion);
   if (kind === "Event") return group === "" || group === "events.k8s.io";
-  return karmadaGroups.test(group) || group === "fleet.trimtab.dev";
+  return isKarmadaGroup(group) || group === "fleet.trimtab.dev";
 }
 
 /** Whether an object stays on the hub, whatever picks it. */
