@@ -8,7 +8,7 @@ import { Deployment, Pod, ReplicaSet, ResourceQuota } from "../../src/kinds/inde
 import type { RunningOperator } from "../../src/testing/index.js";
 import { followAudit } from "../support/audit.js";
 import { bareCluster } from "../support/builtin.js";
-import { startRelay } from "../support/relay.js";
+import { answer, startRelay } from "../support/relay.js";
 import { appsIn, namesOf, template } from "./support/apps.js";
 
 const { cluster, plane, run } = await bareCluster();
@@ -211,6 +211,21 @@ test("a cache that still counts a deleted pod does not cost another", async () =
   podWatch.release();
   await namespace.waitFor(ReplicaSet, "web", ({ status }) => status?.replicas === 1);
   expect(namesOf(await pods())).toEqual([kept]);
+});
+
+test("a refused pod is soon tried again while another waits out minReadySeconds", async () => {
+  const { client, namespace, replicate, expectPods, startPods } = await appsIn(cluster);
+  const relay = await startRelay(plane.kubeconfig);
+  onTestFinished(relay.close);
+  const options = { kubeconfig: relay.kubeconfig, namespaces: [namespace.name], tuning: {} };
+  onTestFinished((await run([replicaSetController()], options)).stop);
+  await replicate(1);
+  await expectPods(1);
+  await startPods();
+  await namespace.waitFor(ReplicaSet, "web", ({ status }) => status?.readyReplicas === 1);
+  relay.intercept(/^POST \S*\/pods/, answer(403), { times: 4 });
+  await client.patch(ReplicaSet, "web", { spec: { replicas: 2, minReadySeconds: 600 } });
+  await expectPods(2);
 });
 
 test("a pass creates at most 500 pods, and the next goes on", async () => {

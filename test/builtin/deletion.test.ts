@@ -265,6 +265,18 @@ describe("with caches that lag", () => {
     await expect.poll(() => ownersOf(dependent)).toEqual(["heir"]);
   });
 
+  it("soon tries a refused delete again while the owner waits in the foreground", async () => {
+    const { make, remove, gone, settled } = await graphIn(cluster);
+    const owner = await make("owner");
+    await make("refused", [blocking(owner)]);
+    const { relay } = await relayed(garbageCollectorController());
+    await settled();
+    relay.intercept(/^DELETE .*\/refused/, answer(403), { times: 4 });
+    await remove(owner, "Foreground");
+    await expect.poll(() => relay.requests.filter(({ path }) => path.endsWith("/refused")).length).toBeGreaterThan(4);
+    await gone(owner);
+  });
+
   it("leaves ignored resources alone, and finds an object once that two groups serve", async () => {
     const { test, make, remove, gone, read } = await graphIn(cluster);
     const owner = await make("owner");

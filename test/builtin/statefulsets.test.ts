@@ -7,7 +7,7 @@ import { ControllerRevision, PersistentVolumeClaim, Pod, ResourceQuota, Stateful
 import type { RunningOperator } from "../../src/testing/index.js";
 import { followAudit } from "../support/audit.js";
 import { bareCluster } from "../support/builtin.js";
-import { hang, startRelay } from "../support/relay.js";
+import { answer, hang, startRelay } from "../support/relay.js";
 import { realManagerOf } from "./support/real-manager.js";
 import { scene, templateWith, withClaim } from "./support/statefulsets.js";
 
@@ -224,4 +224,18 @@ test.skipIf(!real)("a rollout passes to the real manager and back, with each pod
   expect((await audit.writes()).filter((line) => !/^(update statefulsets|create serviceaccounts)/.test(line))).toEqual(
     [],
   );
+});
+
+test("a refused pod is soon tried again while another waits out minReadySeconds", async () => {
+  const db = await scene(cluster);
+  const relay = await startRelay(plane.kubeconfig);
+  onTestFinished(relay.close);
+  const options = { kubeconfig: relay.kubeconfig, namespaces: [db.namespace.name], tuning: {} };
+  onTestFinished((await run([statefulSetController()], options)).stop);
+  await db.create({ ...parallel, replicas: 1, minReadySeconds: 600 });
+  await db.start("db-0", "db:1", timestamp(Date.now()));
+  await db.namespace.waitFor(StatefulSet, "db", ({ status }) => status?.readyReplicas === 1);
+  relay.intercept(/^POST \S*\/pods/, answer(403), { times: 4 });
+  await db.client.patch(StatefulSet, "db", { spec: { replicas: 2 } });
+  await db.namespace.waitFor(Pod, "db-1");
 });

@@ -13,6 +13,7 @@ const recheck = "30s";
 export class Collection {
   readonly #graph: Graph;
   readonly #owners: Owners;
+  #waits = false;
 
   constructor(
     private readonly ctx: CollectorContext,
@@ -24,6 +25,12 @@ export class Collection {
   }
 
   async run(): Promise<void> {
+    await this.#tendDependents();
+    // Last, since it would also put off the retry of a write that fails.
+    if (this.#waits) this.ctx.requeueAfter(recheck);
+  }
+
+  async #tendDependents(): Promise<void> {
     const { ctx, owner } = this;
     // The cache is trusted to say that an owner is there, since its deletion will wake us. It is not for the opposite.
     const cached = this.#graph.find(owner);
@@ -53,7 +60,7 @@ export class Collection {
       const standings = await Promise.all(ownersOf(item).map((owner) => this.#owners.standingOf(owner)));
       const hasDependents = standings.includes("foregroundDeletion") && this.#graph.search("owner", uid).length > 0;
       const step = nextStep(item, { standings, hasDependents });
-      if (step.action === "wait") this.ctx.requeueAfter(recheck);
+      if (step.action === "wait") this.#waits = true;
       if (step.action === "refer") await setReferences(client, { kind, item }, step.references);
       if (step.action === "delete") {
         await client.delete(kind, item, { propagationPolicy: step.policy, preconditions: { uid, resourceVersion } });
@@ -64,7 +71,7 @@ export class Collection {
   async #tendHold(held: Item, dependents: readonly Entry[]): Promise<void> {
     if (!dependents.some(({ item }) => holdsBack(item, held))) return this.ctx.queue.add(releaseKey(held));
     // A dependent that misnames its owner wakes another key when it goes.
-    this.ctx.requeueAfter(recheck);
+    this.#waits = true;
     if (holdOn(held) === "foregroundDeletion") await this.#breakCycles(held, dependents);
   }
 

@@ -40,14 +40,15 @@ export async function release(
     return ctx.requeueAfter(retryDelay(owners, ctx.now()));
   }
 
+  const waiting: Entry[] = [];
   await tryEach(owners, async (owner) => {
     const missed = dependents.filter(({ item }) => holdsBack(item, owner.item));
-    if (missed.length > 0 && holdOn(owner.item) === "foregroundDeletion") {
-      return ctx.requeueAfter(retryDelay([owner], ctx.now()));
-    }
+    if (missed.length > 0 && holdOn(owner.item) === "foregroundDeletion") return void waiting.push(owner);
     for (const dependent of missed) await orphan(client, dependent, owner.item.metadata.uid);
     await removeHold(client, owner);
   });
+  // Last, since it would also put off the retry of a write that fails.
+  if (waiting.length > 0) ctx.requeueAfter(retryDelay(waiting, ctx.now()));
 }
 
 async function listDependents(

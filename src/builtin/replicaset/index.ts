@@ -86,5 +86,6 @@ function report(set: Frozen<ReplicaSet>, ctx: Ctx, failure?: Failure): void {
   const pods = ctx.list(Pod, { owned: true, namespace: set.metadata.namespace }).filter(isActive);
   const now = ctx.now();
   ctx.setStatus(statusOf(set, pods, failure, now));
-  ctx.requeueAfter(untilAvailable(pods, set.spec.minReadySeconds, now));
+  // `requeueAfter` would also put off the retry of a write that has failed.
+  ctx.queue.add(ctx.key, { after: untilAvailable(pods, set.spec.minReadySeconds, now) });
 }

@@ -74,7 +74,7 @@ function report(
   const status = statusOf(set, pods, revisions, now);
   ctx.setStatus(status);
   // The end of a rollout frees a revision, and a write of status wakes nothing.
-  ctx.requeueAfter(
-    status.currentRevision === revisions.currentRevision ? untilAvailable(pods, set.spec.minReadySeconds, now) : 0,
-  );
+  if (status.currentRevision !== revisions.currentRevision) ctx.requeueAfter(0);
+  // `requeueAfter` would also put off the retry of a write that has failed.
+  ctx.queue.add(ctx.key, { after: untilAvailable(pods, set.spec.minReadySeconds, now) });
 }
