@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { compareVersions, jsonEqual, type KubeObject, keyOf } from "../api/index.js";
 import type { IndexedObjects } from "./indexes.js";
 
@@ -223,6 +224,17 @@ export function sameVersion(left: KubeObject | undefined, right: KubeObject | un
 
 function changesBetween(before: KubeObject | undefined, after: KubeObject | undefined): Change[] {
   // A CRD can change what is read of an object, and leave its version as it was.
-  if (sameVersion(before, after) && jsonEqual(before, after)) return [];
+  if (sameVersion(before, after) && sameContent(before, after)) return [];
   return before && after && before.metadata.uid !== after.metadata.uid ? [{ before }, { after }] : [{ before, after }];
+}
+
+/** What `select` keeps need not be JSON, and can refer to itself. */
+function sameContent(left: KubeObject | undefined, right: KubeObject | undefined): boolean {
+  if (!left || !("$partial" in left)) return jsonEqual(left, right);
+  try {
+    return isDeepStrictEqual(left, right);
+  } catch {
+    // It is deeper than the stack. One pass too many does no harm.
+    return false;
+  }
 }

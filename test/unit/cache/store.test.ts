@@ -23,6 +23,18 @@ describe("a store", () => {
     expect(store.unconfirmed).toBe(0);
   });
 
+  test("compares what select has kept at a relist, even if that refers to itself", () => {
+    class Tree {
+      readonly root = this;
+      constructor(readonly size: number) {}
+    }
+    const selected = (size: number) => ({ ...thing("a", 1), $partial: true, tree: new Tree(size) });
+    const store = setUp();
+    store.replace([selected(1)], "1", store.mark());
+    expect(store.replace([selected(1)], "2", store.mark())).toEqual([]);
+    expect(store.replace([selected(2)], "3", store.mark())).toHaveLength(1);
+  });
+
   test("follows a relist back in time, as after a restore from backup", () => {
     const store = setUp();
     store.observe("a", thing("a", 90), "90");
