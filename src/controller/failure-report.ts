@@ -9,6 +9,7 @@ import type { Tenure } from "../runtime/index.js";
 import type { Failure } from "./failure.js";
 import { FailureStreak } from "./failure-streak.js";
 import { Pass } from "./pass.js";
+import { withoutOwnCredentials } from "./secrets.js";
 import { failureReason, failureTypeSuffix, StagedStatus } from "./status.js";
 import { Subject } from "./subject.js";
 import type { Workshop } from "./workshop.js";
@@ -31,7 +32,7 @@ export function stageFailure(pass: Pass, status: StagedStatus, object: KubeObjec
     type,
     status: "False",
     reason: failureReason,
-    message: messageOf(pass.secrets.hideInError(error)),
+    message: withoutOwnCredentials(messageOf(pass.secrets.hideInError(error))),
     observedGeneration: pass.object?.metadata.generation,
   };
   pass.memory.failures ??= new FailureStreak(now);
@@ -47,7 +48,7 @@ export function recordFailure({ workshop, object, key, secrets, warnings }: Pass
   const gist = secrets.hide((error instanceof ApiError && error.status.message) || messageOf(error));
   if (warnings.some((warning) => secrets.hide(warning).endsWith(gist))) return;
   const message = object ? messageOf(error) : `${key}: ${messageOf(error)}`;
-  events.recorderFor(object ?? eventSubject, secrets).warning(failureReason, message);
+  events.recorderFor(object ?? eventSubject).warning(failureReason, withoutOwnCredentials(secrets.hide(message)));
 }
 
 /** Writes the condition for a pass that has ended, whose own status may have been refused. The key must still be held. */

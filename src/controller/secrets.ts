@@ -1,5 +1,6 @@
 import { isJsonObject, type JsonObject, type Kind, messageOf, RequestError } from "../api/index.js";
 import { formsOf, hiddenValue, hideForms, isSecret, textsIn } from "../client/index.js";
+import { Secret } from "../kinds/index.js";
 import type { Mask, Observer } from "../runtime/index.js";
 
 // Shorter values are found inside ordinary words.
@@ -97,6 +98,8 @@ export class SeenSecrets implements Mask {
     const before = preceding.replace(/(?:\\[a-z]|\\[ux][\da-f]{2,4}|%[\da-f]{2})$/i, " ");
     const whole = `${/[\w.-]*$/.exec(before)?.[0]}${form}${/^(?:[\w.-]*\w)?/.exec(after)?.[0]}`;
     if ([this, this.inherited ?? this].some((seen) => seen.#names.has(whole))) return true;
+    // As in `user/password@host` and `-ppassword`.
+    if (after.startsWith("@") || /(?:^|\s)-\w$/.test(before)) return false;
     return ordinaryWord.test(form) && (/(?:\w[.-]?|\/)$/.test(before) || /^(?:[./-]?\w|:\/\/|:\d)/.test(after));
   }
 
@@ -105,6 +108,20 @@ export class SeenSecrets implements Mask {
     if (!this.#values.has(encoded)) this.#fresh.push(encoded);
     this.#values.add(encoded);
   }
+}
+
+const credentialVariable = /(?:^|_)(?:\w*PASSW(?:OR)?D|PASS|SECRET|TOKEN|(?:API|ACCESS|PRIVATE|SECRET)_?KEY)$/i;
+const urlPassword = /(:\/\/[^\s:/@]*:)[^\s/]+(?=@)/g;
+
+/**
+ * For an error that Trimtab puts on an object, whose readers may have no right to the operator's log. A pod's own Secrets
+ * come as variables and files, and no pass has noted those.
+ */
+export function withoutOwnCredentials(text: string): string {
+  const own = new SeenSecrets();
+  const stringData = Object.fromEntries(Object.entries(process.env).filter(([name]) => credentialVariable.test(name)));
+  own.note(Secret, { stringData });
+  return own.hide(text).replace(urlPassword, `$1${hiddenValue}`);
 }
 
 const asSecret = (object: object): object => ({ ...object, apiVersion: "v1", kind: "Secret" });

@@ -1,4 +1,4 @@
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { ConflictError, controller, findCondition, operator, TerminalError } from "../../../src/index.js";
 import { ConfigMap, Secret } from "../../../src/kinds/index.js";
 import { cluster, deferred, ready, Site, scenario } from "./support.js";
@@ -135,6 +135,22 @@ describe("a failure", () => {
     const mended = await test.waitFor(Site, "a", (object) => !failing(object));
     expect(mended.status).toMatchObject({ observedGeneration: 3, conditions: [ready] });
     await expect.poll(second.writes).toEqual(["patch sites/a/status 200"]);
+  });
+
+  it("publishes no credential that the process got from its environment or has in a URL", async () => {
+    const { site, run, test } = await scenario();
+    vi.stubEnv("BILLING_API_KEY", "sk-live&12345");
+    vi.stubEnv("BILLING_SECRET_NAME", "billing-login");
+    onTestFinished(() => void vi.unstubAllEnvs());
+    await site("a");
+    const running = await run(
+      sites.reconcile(() => {
+        throw new TerminalError("postgres://app:p@ss@db:5432/x refused sk-live%2612345 of billing-login, see a@b.io");
+      }),
+    );
+    const message = "postgres://app:(hidden)@db:5432/x refused (hidden) of billing-login, see a@b.io";
+    expect(failing(await test.waitFor(Site, "a", failing))).toMatchObject({ message });
+    expect(running.events).toMatchObject([{ message }]);
   });
 
   it("shows when the status is refused, a type is wrong or the function hangs, and claims no generation", async () => {

@@ -31,6 +31,12 @@ test.each([
   expect(having('a&b<"é\u2028 c\x07').hide(around(spelled))).toBe(around("(hidden)"));
 });
 
+test("a password that is a plain word is hidden in a login and after a short option", () => {
+  expect(having("letmein").hide("sqlplus app/letmein@db; mysql -pletmein; /srv/letmein")).toBe(
+    "sqlplus app/(hidden)@db; mysql -p(hidden); /srv/letmein",
+  );
+});
+
 test("bytes that are no text, and lines that an error has joined, are hidden", () => {
   const secrets = having("first line\n  second line\n");
   secrets.note(Secret, { data: { key: Buffer.from("ff61c3a96263fe", "hex").toString("base64") } });
