@@ -1,3 +1,4 @@
+export { isBuiltIn } from "./built-in.js";
 export { Cache } from "./cache.js";
 export { byController, byKey, byLabel, byNamespace, indexValues, MultiMap } from "./indexes.js";
 export type { Informer, InformerListener, Range } from "./informer.js";

@@ -23,7 +23,6 @@ import {
   type WatchEvent,
   wentBack,
 } from "../client/index.js";
-import * as builtInKinds from "../kinds/index.js";
 import {
   abortable,
   type Deferred,
@@ -33,6 +32,7 @@ import {
   linkedAbort,
   pause,
 } from "../runtime/index.js";
+import { isBuiltIn } from "./built-in.js";
 import { Compactor } from "./compact.js";
 import { Health } from "./health.js";
 import { IndexedObjects } from "./indexes.js";
@@ -65,7 +65,6 @@ const steadyWatch = 10_000;
  * them. It answers 410 only to a watch from before the change, so each watch of a custom kind resumes from that far back.
  */
 const schemaOverlap = 5000;
-const builtInGroups = new Set(Object.values(builtInKinds).map(({ group }) => group));
 
 /** Keeps a store in step with the server, for one kind and scope in one namespace or all. */
 export class Informer {
@@ -95,7 +94,7 @@ export class Informer {
   ) {
     this.#caller = caller.with({ quiet: scope.quiet });
     this.#log = log;
-    this.#custom = mayBeCustom(kind) && !builtInGroups.has(kind.group);
+    this.#custom = mayBeCustom(kind) && !isBuiltIn(kind);
     this.objects = new IndexedObjects((object, error) => this.#report("an index function", object, error));
     this.#store = new Store(this.objects);
     this.#compactor = new Compactor(scope.select, (object, error) => this.#report("select", object, error));

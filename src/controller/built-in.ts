@@ -1,13 +1,9 @@
 import { getField, isJsonObject, jsonEqual, type Kind, kindId, quantityInNanos } from "../api/index.js";
-import * as kinds from "../kinds/index.js";
+import { isBuiltIn } from "../cache/index.js";
 
 // A custom resource is stored as it is sent. A built-in one passes through Go types, and this file says what that does to it.
 
-const builtInGroups = new Set(Object.values(kinds).map(({ group }) => group));
-
-export function isBuiltIn(kind: Kind): boolean {
-  return builtInGroups.has(kind.group);
-}
+export { isBuiltIn };
 
 const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
 
