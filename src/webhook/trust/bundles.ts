@@ -56,6 +56,8 @@ export function holdersOf(operatorName: string, webhooks: readonly Webhook[]): H
 /** The `caBundle`s of an operator's configurations and CRDs, or of an APIService. */
 export class Bundles {
   readonly #missing = new Set<Holder>();
+  /** The CRDs that have named our address, and that an apply may set back to the assumed one. */
+  readonly #converted = new Set<string>();
 
   constructor(
     readonly holders: readonly Holder[],
@@ -115,8 +117,10 @@ export class Bundles {
     const clientConfig = spec.conversion?.webhook?.clientConfig;
     const names = (address: WebhookAddress): boolean =>
       jsonEqual(clientConfig?.service, clientConfigFor(address, versioned.path).service);
-    // An address that someone chose is kept. One that was only assumed gives way to ours.
-    if (clientConfig && (names(this.address) || !assumed.some(names))) {
+    if (clientConfig && names(this.address)) this.#converted.add(versioned.crdName);
+    // An address that someone chose is kept, as is one whose bundle shows an operator there. Any other gives way to ours.
+    const isVacant = assumed.some(names) && (!clientConfig?.caBundle || this.#converted.has(versioned.crdName));
+    if (clientConfig && (names(this.address) || !isVacant)) {
       return slotAt("/spec/conversion/webhook/clientConfig", clientConfig.caBundle);
     }
     const slot = slotAt("/spec/conversion/webhook/clientConfig", undefined);

@@ -4,6 +4,7 @@ import { CustomResourceDefinition } from "../../../src/kinds/index.js";
 import { installCrds } from "../../../src/local/index.js";
 import { pickPort } from "../../../src/local/ports.js";
 import { connectCluster } from "../../../src/testing/index.js";
+import { issue } from "../../../src/webhook/trust/chain.js";
 import { runCommand, startCommand } from "../../support/command.js";
 import { unique } from "../webhook/support.js";
 import { project } from "./support.js";
@@ -59,4 +60,30 @@ test("under a printed CRD, a write in an older version is refused until the oper
 
   const { conversion } = (await print("--namespace=shop")).spec;
   expect(conversion.webhook.clientConfig.service).toMatchObject({ name: "sites-webhook", namespace: "shop" });
+});
+
+test("a run from elsewhere leaves the conversion of a deployed operator where it is", async () => {
+  const group = `${unique("crds")}.example.com`;
+  const cwd = project({ "op.mjs": entry(group) });
+  const cluster = await connectCluster({ kubeconfig });
+  const { client, name: namespace } = await cluster.namespace("crds");
+  const name = `sites.${group}`;
+  onTestFinished(async () => {
+    await client.delete(CustomResourceDefinition, name);
+    await cluster.stop();
+  });
+  const crd = parse((await runCommand(["crds", "op.mjs"], { cwd })).stdout);
+  const { authority } = await issue("sites", ["sites-webhook"], { from: Date.now(), until: Date.now() + 3_600_000 });
+  const deployed = Object.assign(crd.spec.conversion.webhook.clientConfig, { caBundle: btoa(authority) });
+  await installCrds(client, [crd]);
+
+  const flags = [
+    `--kubeconfig=${kubeconfig}`,
+    `--webhook-namespace=${namespace}`,
+    "--webhook-bind-address=127.0.0.1:0",
+  ];
+  startCommand(["run", "op.mjs", ...flags], { cwd });
+  const stored = async () => (await client.get(CustomResourceDefinition, name)).spec.conversion.webhook.clientConfig;
+  await expect.poll(async () => (await stored()).caBundle, { timeout: 20_000 }).not.toBe(deployed.caBundle);
+  expect((await stored()).service).toEqual(deployed.service);
 });
