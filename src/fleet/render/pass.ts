@@ -112,7 +112,8 @@ async function settle(
     ctx.setStatus({ aggregatedStatus: members.length > 0 ? members : undefined });
     ctx.setCondition(fullyApplied(members));
   } else if (wait < Infinity) {
-    ctx.requeueAfter(wait);
+    // `requeueAfter` would also put off the retry of a write that fails.
+    ctx.queue.add(ctx.key, { after: wait });
   }
   await Promise.all([...works.values()].map((work) => setSwitches(ctx, binding.spec, work)));
   return members;
