@@ -19,11 +19,15 @@ export function resetAddressing(
   const { ipFamilyPolicy, ipFamilies, clusterIPs } = desired;
   if (ipFamilyPolicy ?? ipFamilies ?? clusterIPs) return false;
   if (isOthers("ipFamilyPolicy") || !live.ipFamilyPolicy) return false;
-  const hasSelector = Object.keys(merged.selector ?? {}).length > 0;
-  const policy = merged.clusterIP === "None" && !hasSelector ? "RequireDualStack" : "SingleStack";
-  if (live.ipFamilyPolicy === policy) return false;
+  const policy = defaultPolicyOf(merged);
+  const isOursOrDerived = merged.ipFamilyPolicy === undefined || live.ipFamilyPolicy === defaultPolicyOf(live);
+  if (live.ipFamilyPolicy === policy || !isOursOrDerived) return false;
   merged.ipFamilyPolicy = policy;
   for (const key of ["ipFamilies", "clusterIPs"])
     merged[key] = (getField(live, key) as unknown[] | undefined)?.slice(0, 1);
   return true;
+}
+
+function defaultPolicyOf({ clusterIP, selector }: JsonObject): string {
+  return clusterIP === "None" && Object.keys(selector ?? {}).length === 0 ? "RequireDualStack" : "SingleStack";
 }

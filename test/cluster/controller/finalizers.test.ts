@@ -126,10 +126,11 @@ it("lets an object go that has lost the label which selects it, also across a re
 
 it("runs for an object that the server deletes in spite of it, just as it is added", async () => {
   const { site, run, client } = await scenario();
-  const [made, deletes] = [new Set(), []];
+  const [made, deletes] = [new Set(), new Map()];
+  // The server loses about one in three of these races.
   const when = ({ metadata }) => {
-    // The server loses about one in three of these races.
-    deletes.push(client.delete(Site, metadata.name, { ignoreNotFound: true }));
+    // Only one delete each: a second would make the object terminate, and its going would then look like a release by hand.
+    if (!deletes.has(metadata.name)) deletes.set(metadata.name, client.delete(Site, metadata.name));
     return true;
   };
   const running = await run(
@@ -140,7 +141,7 @@ it("runs for an object that the server deletes in spite of it, just as it is add
   for (let race = 0; race < 30; race++) await site(`s${race}`);
   await expect.poll(async () => (await client.list(Site)).items).toEqual([]);
   await running.quiet();
-  await Promise.all(deletes);
+  await Promise.all(deletes.values());
   await expect.poll(() => [...made]).toEqual([]);
 });
 
