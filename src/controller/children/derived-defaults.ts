@@ -4,6 +4,12 @@
 import { getField, isJsonObject, type JsonObject, jsonEqual } from "../../api/index.js";
 import { isEmpty } from "./field-sets.js";
 
+/** The whole child. */
+interface Roots {
+  readonly live: JsonObject;
+  readonly desired: JsonObject;
+}
+
 interface Source {
   /** The map that holds the default. */
   readonly parent: JsonObject;
@@ -11,7 +17,7 @@ interface Source {
   readonly unowned: readonly string[];
   /** What we apply of that map. */
   readonly applied: JsonObject;
-  readonly root: JsonObject;
+  readonly roots: Roots;
   readonly key: string;
   /** Whether we applied nothing of that map before. */
   readonly isNew: boolean;
@@ -40,6 +46,8 @@ const aliasOf =
   (name: string) =>
   ({ parent, unowned }: Source): unknown =>
     unowned.includes(name) ? undefined : parent[name] || undefined;
+const usesHostNetwork = (root: JsonObject): boolean =>
+  at(at(root, "spec", "jobTemplate") ?? root, "spec", "template", "spec", "hostNetwork") === true;
 const podTemplate = /\.template\.spec$/;
 
 const table: readonly DerivedDefault[] = [
@@ -52,6 +60,13 @@ const table: readonly DerivedDefault[] = [
     within: /\.template\.spec\.volumes\.image$/,
     key: "pullPolicy",
     derive: ({ parent }) => pullPolicyOf(parent.reference),
+  },
+  {
+    // Before 1.28 the server derives it in a template, and not only in a Pod.
+    within: /\.template\.spec\.(initC|c)ontainers\.ports$/,
+    key: "hostPort",
+    derive: ({ parent, applied, roots }) =>
+      !isEmpty(applied) && usesHostNetwork(roots.live) && !usesHostNetwork(roots.desired) ? undefined : parent.hostPort,
   },
   { within: podTemplate, key: "serviceAccount", derive: aliasOf("serviceAccountName") },
   { within: podTemplate, key: "serviceAccountName", derive: aliasOf("serviceAccount") },
@@ -88,8 +103,8 @@ const table: readonly DerivedDefault[] = [
   },
   {
     within: /^(Job|ReplicationController)\.metadata\.labels$/,
-    derive: ({ applied, root, key, isNew }) =>
-      isNew && isEmpty(applied) ? at(root, "spec", "template", "metadata", "labels", key) : undefined,
+    derive: ({ applied, roots, key, isNew }) =>
+      isNew && isEmpty(applied) ? at(roots.live, "spec", "template", "metadata", "labels", key) : undefined,
   },
   {
     within: /^ReplicationController\.spec$/,
@@ -119,13 +134,13 @@ interface Versions {
   readonly live: JsonObject;
   readonly merged: JsonObject;
   readonly desired: JsonObject;
-  readonly root: JsonObject;
+  readonly roots: Roots;
   readonly isNew: boolean;
   ownerOf(key: string): "applier" | "updater" | undefined;
 }
 
 /** The keys of a merged map that hold a default which no longer follows from the rest. */
-export function staleDefaults(path: string, { live, merged, desired, root, isNew, ownerOf }: Versions): string[] {
+export function staleDefaults(path: string, { live, merged, desired, roots, isNew, ownerOf }: Versions): string[] {
   const candidates = table
     .filter(({ within }) => within.test(path))
     .flatMap((rule) => (rule.key ? [rule.key] : Object.keys(merged)).map((key) => ({ rule, key })))
@@ -134,7 +149,7 @@ export function staleDefaults(path: string, { live, merged, desired, root, isNew
   return candidates
     .filter(({ rule, key }) => {
       const follows = (source: Pick<Source, "parent" | "applied" | "unowned">): boolean =>
-        agrees(merged[key], rule.derive({ ...source, root, key, isNew }));
+        agrees(merged[key], rule.derive({ ...source, roots, key, isNew }));
       const wasDerived = unowned.includes(key) || follows({ parent: live, applied: {}, unowned: [] });
       return wasDerived && !follows({ parent: merged, applied: desired, unowned });
     })

@@ -114,7 +114,7 @@ export class Merge {
       const { appliers, updaters } = fieldOf(place, key).owners;
       return appliers ? "applier" : updaters && "updater";
     };
-    const versions = { live, merged, desired, root: this.input.live, isNew: !place.owners.ours, ownerOf };
+    const versions = { live, merged, desired, roots: this.input, isNew: !place.owners.ours, ownerOf };
     for (const key of staleDefaults(place.path, versions)) {
       delete merged[key];
       this.differsFromApply = true;
